@@ -1,4 +1,4 @@
-# Every target does its own set-up. It needs Python 3.11 or newer and make, and most need Node.
+# Every target does its own set-up. It needs Python 3.15 and make, and most need Node.js 26.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -60,7 +60,7 @@ $(DYNALITE): tests/emulator/package-lock.json
 		--channel conda-forge opentofu=1.11.5 terraform-provider-aws=6.46.0
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tagbind needs Python 3.11 or newer: try make PYTHON=python3.13")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("tagbind needs Python 3.15 or newer: try make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 
 # Only what the demo imports, at the pinned versions.

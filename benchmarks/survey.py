@@ -31,7 +31,7 @@ class Work:
     """The largest share of its time-out that an invocation took."""
 
     @classmethod
-    def of(cls, rig: Rig, usage: Usage) -> "Work":
+    def of(cls, rig: Rig, usage: Usage) -> Work:
         functions = rig.sandbox.functions
         slowest = max(one.duration / functions[one.function].timeout for one in usage.invocations)
         rate = usage.peak_elb_rate()

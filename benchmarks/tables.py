@@ -103,6 +103,6 @@ def _aligned(lines: Sequence[Sequence[str]]) -> str:
     first, *rest = (max(3, *map(len, column)) for column in zip(*lines, strict=True))
     rule = ["-" * first, *(":".rjust(width, "-") for width in rest)]
     return "\n".join(
-        f"| {' | '.join([label.ljust(first), *map(str.rjust, cells, rest)])} |"
+        f"| {' | '.join([label.ljust(first), *map(str.rjust, cells, rest, strict=False)])} |"
         for label, *cells in (lines[0], rule, *lines[1:])
     )

@@ -23,16 +23,16 @@ class Usage:
     """Attempts: a retry counts again."""
     invocations: list[Invocation]
 
-    def __add__(self, later: "Usage") -> "Usage":
+    def __add__(self, later: Usage) -> Usage:
         calls, invocations = self.calls + later.calls, self.invocations + later.invocations
         return Usage(self.seconds + later.seconds, calls, invocations)
 
     @property
-    def caused(self) -> "Usage":
+    def caused(self) -> Usage:
         """Without the sweeps and audits, which run on the clock whatever happens."""
         return self.of([one for one in self.invocations if not _is_routine(one)])
 
-    def of(self, kept: list[Invocation]) -> "Usage":
+    def of(self, kept: list[Invocation]) -> Usage:
         members = set(kept)
         return Usage(self.seconds, [c for c in self.calls if c.invocation in members], kept)
 
@@ -45,7 +45,7 @@ class Usage:
         return len(self.to("elbv2"))
 
     @property
-    def served(self) -> "Usage":
+    def served(self) -> Usage:
         """Without the attempts that were throttled, which depend on how a client backs off."""
         calls = [call for call in self.calls if call.error not in THROTTLES]
         return Usage(self.seconds, calls, self.invocations)

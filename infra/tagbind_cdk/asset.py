@@ -11,7 +11,7 @@ from aws_cdk import FileSystem, Stage
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from tagbind_package.code import THIS_PYTHON, compile_sources, copy_sources, runtime
+from tagbind_package.code import THIS_PYTHON, compile_sources, copy_sources
 
 
 def code(scope: Construct) -> lambda_.Code:
@@ -22,6 +22,6 @@ def code(scope: Construct) -> lambda_.Code:
     shutil.rmtree(directory, ignore_errors=True)
     copy_sources(directory)
     # Bytecode is not reproducible byte for byte, so the hash is taken before it is written.
-    fingerprint = FileSystem.fingerprint(str(directory), extra_hash=f"{THIS_PYTHON} {runtime()}")
+    fingerprint = FileSystem.fingerprint(str(directory), extra_hash=THIS_PYTHON)
     compile_sources(directory)
     return lambda_.Code.from_asset(str(directory), asset_hash=fingerprint)

@@ -13,7 +13,6 @@ from tagbind_cdk import asset
 from tagbind_cdk.functions import Hosting
 from tagbind_cdk.installation import Installation
 from tagbind_cdk.settings import InvalidProperty, Settings
-from tagbind_package.code import runtime
 
 
 class Tagbind(Installation):
@@ -83,7 +82,7 @@ class Tagbind(Installation):
             raise InvalidProperty("vpc", vpc, "given with vpc_subnets or security_groups")
 
         network = {"vpc": vpc, "vpc_subnets": vpc_subnets, "security_groups": security_groups}
-        super().__init__(scope, id, settings, Hosting(asset.code(scope), runtime(), network))
+        super().__init__(scope, id, settings, Hosting(asset.code(scope), network))
         self.alarm_topic = alarm_topic or self.alarm_topic
         if encryption_key:
             _admit_services(encryption_key)

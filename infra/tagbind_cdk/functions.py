@@ -21,6 +21,7 @@ from tagbind_cdk.roles import Role
 from tagbind_cdk.settings import Settings
 from tagbind_cdk.storage import Storage
 from tagbind_cdk.switch import Switch, override
+from tagbind_package.code import RUNTIME
 
 # Lambda has been known to lack the RecursiveLoop setting here, and outside the `aws` partition.
 REGIONS_WITHOUT_LOOP_SETTING = ("ap-southeast-6", "mx-central-1")
@@ -34,7 +35,6 @@ class Hosting:
     """What the functions run, and where."""
 
     code: lambda_.Code
-    runtime: str
     # CDK's VPC arguments for the reconciler. Only it resolves names, and so needs private DNS.
     network: Mapping[str, Any] = field(default_factory=dict)
 
@@ -105,7 +105,7 @@ class Functions:
             description=f"{settings.prefix} {name.lower()}: {purpose}",
             code=self._hosting.code,
             handler=f"tagbind.handlers.{name.lower()}.handler",
-            runtime=lambda_.Runtime(self._hosting.runtime, lambda_.RuntimeFamily.PYTHON),
+            runtime=lambda_.Runtime(RUNTIME, lambda_.RuntimeFamily.PYTHON),
             architecture=lambda_.Architecture.ARM_64,
             memory_size=MEMORY[name],
             environment=self._environment,

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from aws_cdk import Aws, CfnCondition, CfnMapping, CfnParameter, Fn, Stack, Token
 
-from tagbind_cdk.settings import LOG_RETENTION_DAYS, SHAPES, Settings, T
+from tagbind_cdk.settings import LOG_RETENTION_DAYS, SHAPES, Settings
 from tagbind_cdk.switch import Switch
 from tagbind_package import parameter_name
 
@@ -68,7 +68,7 @@ class Parameters:
         ).text(boundary, f"arn:{Aws.PARTITION}:iam::{Aws.ACCOUNT_ID}:policy/{boundary}")
         return _Deferred(parameters=self, **values)
 
-    def look_up(self, name: str, label: str, formula: Callable[[Any], T]) -> T:
+    def look_up[T: (int, str)](self, name: str, label: str, formula: Callable[[Any], T]) -> T:
         mapping = self._mapping(name)
         for choice in CHOICES[name]:
             mapping.set_value(str(choice), label, formula(choice))
@@ -96,7 +96,7 @@ class _Deferred(Settings):
     def lacks(self, name: str) -> Switch:
         return Switch(self.parameters.condition(name, False))
 
-    def derive(self, name: str, label: str, formula: Callable[[Any], T]) -> T:
+    def derive[T: (int, str)](self, name: str, label: str, formula: Callable[[Any], T]) -> T:
         return self.parameters.look_up(name, label, formula)
 
 

@@ -8,13 +8,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Any, TypeVar
+from typing import Any
 
 from aws_cdk import Aws, Fn, Token
 
 from tagbind_cdk.switch import Switch
-
-T = TypeVar("T", int, str)
 
 # ELB allows an account this many calls a second in each Region, across all its own tools.
 ELB_CALLS_PER_SECOND = 10
@@ -89,7 +87,7 @@ class Settings:
     def lacks(self, name: str) -> Switch:
         return Switch(not getattr(self, name))
 
-    def derive(self, name: str, label: str, formula: Callable[[Any], T]) -> T:
+    def derive[T: (int, str)](self, name: str, label: str, formula: Callable[[Any], T]) -> T:
         """A function of a numeric property. A template holds it as a look-up called `label`."""
         return formula(getattr(self, name))
 

@@ -25,7 +25,6 @@ from tagbind_cdk.member import Membership
 from tagbind_cdk.parameters import CHOICES, DESCRIPTIONS, Parameters
 from tagbind_cdk.stack import DESCRIPTION
 from tagbind_cdk.switch import Switch
-from tagbind_package.code import NEWEST_RUNTIME
 
 
 class _Template(Stack):
@@ -56,8 +55,7 @@ class InstallationTemplate(_Template):
             ),
         )
         parameters = Parameters(self, [n for n in DESCRIPTIONS if n != "installation_roles"])
-        # `tagbind package` replaces the runtime with the one that its zip is compiled for.
-        hosting = Hosting(code, NEWEST_RUNTIME)
+        hosting = Hosting(code)
         installation = Installation(self, "Tagbind", parameters.settings(), hosting)
         self._join_vpc(installation.reconciler, parameters)
         self._check_network(parameters)

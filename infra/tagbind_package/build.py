@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from tagbind_package import CODE, INSTALLATION, MEMBER, template
-from tagbind_package.code import compile_sources, copy_sources, runtime
+from tagbind_package.code import compile_sources, copy_sources
 
 # Lambda reads the files as another user than the one who owns them.
 _READABLE_FILE = 0o100644 << 16
@@ -16,11 +16,7 @@ def build(directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     _write_zip(directory / CODE)
     for name in (INSTALLATION, MEMBER):
-        body = template(name)
-        for resource in body["Resources"].values():
-            if resource["Type"] == "AWS::Lambda::Function":
-                resource["Properties"]["Runtime"] = runtime()
-        (directory / name).write_text(json.dumps(body, indent=2) + "\n")
+        (directory / name).write_text(json.dumps(template(name), indent=2) + "\n")
 
 
 def _write_zip(path: Path) -> None:

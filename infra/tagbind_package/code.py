@@ -1,26 +1,17 @@
 """The code that ships to Lambda. It is pure Python, so it needs neither Docker nor a download.
 
 /var/task is read-only, so a module that ships without bytecode is compiled again on every cold
-start. A Python can write bytecode only for its own version, so the runtime follows the Python
-that builds the code.
+start. A Python can write bytecode only for its own version.
 """
 
 import compileall
 import shutil
 import sys
-from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 from py_compile import PycInvalidationMode
 
-# The day on which Lambda stops patching each runtime, oldest first.
-END_OF_SUPPORT = {
-    "python3.11": date(2027, 6, 30),
-    "python3.12": date(2028, 10, 31),
-    "python3.13": date(2029, 6, 30),
-    "python3.14": date(2029, 6, 30),
-}
-NEWEST_RUNTIME = list(END_OF_SUPPORT)[-1]
+RUNTIME = "python3.15"
 THIS_PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 
 # boto3, and the jmespath that it shares with Powertools, come compiled with the runtime.
@@ -31,11 +22,6 @@ UNUSED = tuple(
     f"aws_lambda_powertools/{name}/"
     for name in ("event_handler", "utilities/data_classes", "utilities/parser")
 )
-
-
-def runtime(python: str = THIS_PYTHON) -> str:
-    """That Python's own runtime while Lambda supports it. Security patches outrank bytecode."""
-    return python if date.today() < END_OF_SUPPORT.get(python, date.min) else NEWEST_RUNTIME
 
 
 def copy_sources(directory: Path) -> None:
@@ -51,7 +37,7 @@ def copy_sources(directory: Path) -> None:
 
 def compile_sources(directory: Path) -> None:
     """Writes bytecode that stays valid although the zip resets each file's date."""
-    if runtime() == THIS_PYTHON:
+    if THIS_PYTHON == RUNTIME:
         compileall.compile_dir(
             directory,
             ddir="/var/task",

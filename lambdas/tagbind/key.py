@@ -12,5 +12,5 @@ class Key(NamedTuple):
         return f"{self.account}/{self.kind}/{self.id}"
 
     @classmethod
-    def parse(cls, text: str) -> "Key":
+    def parse(cls, text: str) -> Key:
         return cls(*text.split("/", 2))

@@ -28,7 +28,7 @@ class Settings:
         return account == self.account or account in self.members
 
     @classmethod
-    def read(cls, variables: Mapping[str, str]) -> "Settings":
+    def read(cls, variables: Mapping[str, str]) -> Settings:
         return cls(
             prefix=variables["TAGBIND_PREFIX"],
             account=variables["TAGBIND_ACCOUNT"],

@@ -6,15 +6,13 @@ import shlex
 import subprocess
 import sys
 import zipfile
-from datetime import date
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 import pytest
-import time_machine
 
 from tagbind_package import CODE, INSTALLATION, MEMBER
-from tagbind_package.code import END_OF_SUPPORT, NEWEST_RUNTIME, THIS_PYTHON, runtime
+from tagbind_package.code import RUNTIME, THIS_PYTHON
 from tests.infra.lambda_runtime import Runtime, linux_only
 from tests.infra.moto_server import client, environment
 from tests.infra.story import a_tagged_instance_joins_its_group
@@ -46,7 +44,7 @@ def test_it_writes_two_templates_and_the_code(packaged: Path) -> None:
     assert {path.name for path in packaged.iterdir()} == {INSTALLATION, MEMBER, CODE}
 
 
-@pytest.mark.skipif(runtime() != THIS_PYTHON, reason="Lambda has no runtime for this Python")
+@pytest.mark.skipif(THIS_PYTHON != RUNTIME, reason="Only that version writes its bytecode")
 def test_every_module_has_bytecode_for_the_templates_runtime(packaged: Path) -> None:
     resources = json.loads((packaged / INSTALLATION).read_text())["Resources"].values()
     assert {each["Properties"].get("Runtime") for each in resources} == {None, THIS_PYTHON}
@@ -54,21 +52,6 @@ def test_every_module_has_bytecode_for_the_templates_runtime(packaged: Path) -> 
         sources = [name for name in code.namelist() if name.endswith(".py")]
         magic = [code.read(name)[:4] for name in code.namelist() if name.endswith(".pyc")]
     assert magic == [MAGIC_NUMBER] * len(sources)
-
-
-@pytest.mark.parametrize(
-    ("python", "today", "expected"),
-    [
-        ("python3.12", date(2027, 1, 1), "python3.12"),
-        ("python3.12", END_OF_SUPPORT["python3.12"], NEWEST_RUNTIME),
-        ("python3.99", date(2027, 1, 1), NEWEST_RUNTIME),
-    ],
-)
-def test_the_runtime_is_the_builders_only_while_lambda_supports_it(
-    python: str, today: date, expected: str
-) -> None:
-    with time_machine.travel(f"{today}T12:00"):
-        assert runtime(python) == expected
 
 
 @linux_only

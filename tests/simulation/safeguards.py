@@ -99,7 +99,7 @@ SAFEGUARDS = [Safeguard(*row) for row in [
      "machines.notes_of(found[id], kept) if id in found else kept", "{}",
      "scenarios/test_scaling_members.py"),
     ("a DNS time-out is doubt", "sources/dns/resolver.py",
-     "(dns.resolver.NXDOMAIN, dns.resolver.NoAnswer)", "dns.exception.DNSException",
+     "(NXDOMAIN, NoAnswer)", "DNSException",
      "scenarios/test_dns.py"),
     ("an address in the group's own subnets", "core/plan/desired.py", "        if not member.vpc:",
      "        if True:", "scenarios/test_instance_addresses.py"),

@@ -1,4 +1,4 @@
-"""The commands' arguments and help. Each imports its code when it runs, so `--help` is quick."""
+"""The commands' arguments and help. Their code is imported lazily, so `--help` is quick."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +9,23 @@ from typer import Argument, Context, Option
 from typer.core import TyperGroup
 
 from tagbind_cli.result import Result, Stop
+lazy from tagbind_cli.commands.check import check as run_check
+lazy from tagbind_cli.commands.control import pause as run_pause
+lazy from tagbind_cli.commands.control import resume as run_resume
+lazy from tagbind_cli.commands.control import sync as run_sync
+lazy from tagbind_cli.commands.explain import explain as run_explain
+lazy from tagbind_cli.commands.history import history as run_history
+lazy from tagbind_cli.commands.local import demo as run_demo
+lazy from tagbind_cli.commands.local import sandbox as run_sandbox
+lazy from tagbind_cli.commands.package import package as run_package
+lazy from tagbind_cli.commands.plan import plan as run_plan
+lazy from tagbind_cli.commands.requests import adopt as run_adopt
+lazy from tagbind_cli.commands.requests import approve as run_approve
+lazy from tagbind_cli.commands.resolve import resolve as run_resolve
+lazy from tagbind_cli.commands.status import status as run_status
+lazy from tagbind_cli.commands.uninstall import uninstall as run_uninstall
+lazy from tagbind_cli.commands.wait import goal_of
+lazy from tagbind_cli.commands.wait import wait as run_wait
 
 # Rich's help formatter takes as long to import as boto3 does.
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
@@ -81,17 +98,13 @@ def plan(context: Context) -> Result:
 
     It reads AWS afresh, and works before anything is deployed.
     """
-    from tagbind_cli.commands.plan import plan
-
-    return plan(context.obj.aws, context.obj.screen)
+    return run_plan(context.obj.aws, context.obj.screen)
 
 
 @app.command(epilog=_example("explain i-0abc1234def567890", "explain main/checkout"))
 def explain(context: Context, resource: Resource) -> Result:
     """Say why a workload, member or group is or is not bound."""
-    from tagbind_cli.commands.explain import explain
-
-    return explain(context.obj.aws, context.obj.screen, resource)
+    return run_explain(context.obj.aws, context.obj.screen, resource)
 
 
 @app.command(epilog=_example("status", "status web-blue", "status --all --json"))
@@ -107,10 +120,8 @@ def status(
 
     With more than 20 groups it gives a summary, and reads ELB only for a few that are in trouble.
     """
-    from tagbind_cli.commands.status import status
-
     group = None if group is None else _name(group)
-    return status(context.obj.aws, context.obj.screen, group, everything=everything)
+    return run_status(context.obj.aws, context.obj.screen, group, everything=everything)
 
 
 @app.command(epilog=_example("wait main/checkout --healthy all --timeout 300"))
@@ -135,18 +146,14 @@ def wait(
     others. N is a number, a percentage of the desired count such as 80%, or all. Members that a
     rollout is replacing do not count, and no match is not success.
     """
-    from tagbind_cli.commands.wait import goal_of, wait
-
     goal = goal_of(registered, healthy, groups, drained=drained)
-    return wait(context.obj.aws, context.obj.screen, resource, goal, timeout)
+    return run_wait(context.obj.aws, context.obj.screen, resource, goal, timeout)
 
 
 @app.command(epilog=_example("history web-blue"))
 def history(context: Context, resource: Resource) -> Result:
     """List the last 30 days' registrations and removals."""
-    from tagbind_cli.commands.history import history
-
-    return history(context.obj.aws, context.obj.screen, resource)
+    return run_history(context.obj.aws, context.obj.screen, resource)
 
 
 @app.command(epilog=_example("check 'app=web same:env port:8080'", "check same:team --accept"))
@@ -156,9 +163,7 @@ def check(
     accept: Annotated[bool, Option("--accept", help="Check it as tagbind:accept.")] = False,
 ) -> Result:
     """Validate a tag value, offline."""
-    from tagbind_cli.commands.check import check
-
-    return check(context.obj.screen, value, accept=accept)
+    return run_check(context.obj.screen, value, accept=accept)
 
 
 @app.command(epilog=_example("resolve 'app=web env=prod match:one'"))
@@ -170,25 +175,19 @@ def resolve(
 
     They need not have opted in.
     """
-    from tagbind_cli.commands.resolve import resolve
-
-    return resolve(context.obj.aws, context.obj.screen, selector)
+    return run_resolve(context.obj.aws, context.obj.screen, selector)
 
 
 @app.command(epilog=_example("sync"))
 def sync(context: Context) -> Result:
     """Ask the deployment for a full sweep now."""
-    from tagbind_cli.commands.control import sync
-
-    return sync(context.obj.aws, context.obj.screen)
+    return run_sync(context.obj.aws, context.obj.screen)
 
 
 @app.command(epilog=_example("approve web-blue"))
 def approve(context: Context, group: Group, yes: Yes = False) -> Result:
     """Let the removals that are held right now go ahead."""
-    from tagbind_cli.commands.requests import approve
-
-    return approve(context.obj.aws, context.obj.screen, group, yes=yes)
+    return run_approve(context.obj.aws, context.obj.screen, group, yes=yes)
 
 
 @app.command(epilog=_example("adopt web-blue web-green", "adopt --all"))
@@ -201,28 +200,22 @@ def adopt(
     yes: Yes = False,
 ) -> Result:
     """Take ownership of the foreign targets that a binding wants."""
-    from tagbind_cli.commands.requests import adopt
-
     if bool(groups) == everywhere:
         raise Stop("Give one or more groups, or --all. See --help.")
     names = [*map(_name, groups)] if groups else None
-    return adopt(context.obj.aws, context.obj.screen, names, yes=yes)
+    return run_adopt(context.obj.aws, context.obj.screen, names, yes=yes)
 
 
 @app.command(epilog=_example("pause --yes"))
 def pause(context: Context, yes: Yes = False) -> Result:
     """Stop all writes. Targets stay as they are."""
-    from tagbind_cli.commands.control import pause
-
-    return pause(context.obj.aws, context.obj.screen, yes=yes)
+    return run_pause(context.obj.aws, context.obj.screen, yes=yes)
 
 
 @app.command(epilog=_example("resume"))
 def resume(context: Context) -> Result:
     """Restart writes, and catch up with a full sweep."""
-    from tagbind_cli.commands.control import resume
-
-    return resume(context.obj.aws, context.obj.screen)
+    return run_resume(context.obj.aws, context.obj.screen)
 
 
 @app.command(epilog=_example("uninstall && cdk destroy"))
@@ -234,9 +227,7 @@ def uninstall(
     yes: Yes = False,
 ) -> Result:
     """Pause and remove tagbind's hooks, before cdk destroy."""
-    from tagbind_cli.commands.uninstall import uninstall
-
-    return uninstall(context.obj.aws, context.obj.screen, purge=purge, yes=yes)
+    return run_uninstall(context.obj.aws, context.obj.screen, purge=purge, yes=yes)
 
 
 @app.command(epilog=_example("package dist", "package dist --bucket my-artifacts"))
@@ -248,17 +239,13 @@ def package(
     ] = None,
 ) -> Result:
     """Write the templates and code that install without CDK."""
-    from tagbind_cli.commands.package import package
-
-    return package(context.obj.screen, directory, bucket, context.obj.options)
+    return run_package(context.obj.screen, directory, bucket, context.obj.options)
 
 
 @app.command(epilog=_example("demo"))
 def demo(context: Context) -> Result:
     """Watch the real handlers at work, with no AWS account."""
-    from tagbind_cli.commands.local import demo
-
-    return demo(context.obj.screen)
+    return run_demo(context.obj.screen)
 
 
 @app.command(epilog=_example("sandbox --port 4566 --clock manual"))
@@ -271,8 +258,6 @@ def sandbox(
     ] = None,
 ) -> int:
     """Serve a local AWS with tagbind deployed in it."""
-    from tagbind_cli.commands.local import sandbox
-
-    return sandbox(
+    return run_sandbox(
         context.obj.screen, port, manual_clock=clock is Clock.MANUAL, members=member or ()
     )

@@ -10,6 +10,8 @@ import typer
 from tagbind_cli.cli import build
 from tagbind_cli.result import Result, Stop
 from tagbind_cli.run import Run
+lazy from tagbind.inspect import diagnose
+lazy from tagbind_cli.commands.check import check
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -28,8 +30,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         result = _stopped(run, Stop(f"{error.format_message().rstrip('.')}. See --help."))
     except Exception as error:
-        from tagbind.inspect import diagnose
-
         failure = diagnose(error)
         result = _stopped(run, Stop(failure.line, *failure.findings))
     finally:
@@ -45,8 +45,6 @@ def _dispatch(arguments: list[str], run: Run) -> Result | int:
     match [word for word in arguments if word not in ("--json", "--accept")]:
         case ["check", value] if arguments[0] == "check" and not value.startswith("-"):
             # Typer loads pydantic to convert any argument, which would double the time of this.
-            from tagbind_cli.commands.check import check
-
             return check(run.screen, value, accept="--accept" in arguments)
     result: Result | int = build().main(arguments, "tagbind", standalone_mode=False, obj=run)
     return result

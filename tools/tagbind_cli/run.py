@@ -1,12 +1,9 @@
 """One run of the command: the options that every command shares, and what follows from them."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tagbind_cli.screen import Screen
-
-if TYPE_CHECKING:
-    from tagbind.inspect import Installation
+lazy from tagbind.inspect import Installation, connect
 
 
 class Run:
@@ -15,8 +12,6 @@ class Run:
         self.options: dict[str, str] = {}
 
     @cached_property
-    def aws(self) -> "Installation":
-        from tagbind.inspect import connect
-
+    def aws(self) -> Installation:
         self.screen.progress("Finding the deployment")
         return connect(self.screen.progress, **self.options)

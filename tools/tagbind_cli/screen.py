@@ -1,7 +1,7 @@
 """All output: colour and tables on a terminal, plain lines in a pipe, one object with `--json`.
 
 Names and tags come from whoever can tag a resource, so every string passes through `printable`
-and none is ever parsed as markup. Rich is imported late: `check` must not wait for it.
+and none is ever parsed as markup. Rich is imported lazily: `check` must not wait for it.
 """
 
 import io
@@ -11,17 +11,17 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import typer
+lazy from rich.console import Console
+lazy from rich.status import Status
+lazy from rich.text import Text
 
 from tagbind.core.findings import Finding
 from tagbind.core.problems import is_problem
 from tagbind_cli.result import PROBLEM, Result, Stop
 from tagbind_cli.text import printable, without_account, wrapped
-
-if TYPE_CHECKING:
-    from rich.status import Status
 
 _LOG_EVERY = 5
 COLOURS = {
@@ -131,9 +131,6 @@ class Screen:
     def progress(self, text: str) -> None:
         """On stderr: a spinner on a terminal, and otherwise a line every few seconds."""
         if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
             self._spinner = self._spinner or Console(stderr=True).status("")
             self._spinner.update(Text(printable(text)))
             self._spinner.start()

@@ -179,7 +179,7 @@ class Account(NetworkBuilder):
         functions = self.sandbox.client("lambda")
         created = functions.create_function(
             FunctionName=name,
-            Runtime="python3.13",
+            Runtime="python3.15",
             Handler="index.handler",
             Role=role["Role"]["Arn"],
             Code={"ZipFile": code.getvalue()},

@@ -1,7 +1,7 @@
 """The vocabulary that every part of the sandbox shares: accounts, ARNs and errors."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 ACCOUNT = "123456789012"
 """Where tagbind is installed."""
@@ -12,8 +12,6 @@ DELIVERY_SECONDS = 0.05
 
 Json = dict[str, Any]
 """Parameters or a reply, shaped as boto3 takes and returns them."""
-
-T = TypeVar("T")
 
 
 class Acting:
@@ -44,14 +42,14 @@ def tag_dict(tags: Iterable[Json]) -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in tags}
 
 
-def page(items: Sequence[T], token: str | None, size: int) -> tuple[Sequence[T], str | None]:
+def page[T](items: Sequence[T], token: str | None, size: int) -> tuple[Sequence[T], str | None]:
     """One page of a listing, and the token of the next page if there is one."""
     start = _position(token)
     end = start + size
     return items[start:end], str(end) if end < len(items) else None
 
 
-def filtered_page(
+def filtered_page[T](
     items: Sequence[T], token: str | None, size: int, keep: Callable[[T], bool]
 ) -> tuple[list[T], str | None]:
     """Like `page` over the items to keep, but looks no further than it has to."""

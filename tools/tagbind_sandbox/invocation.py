@@ -1,7 +1,5 @@
 """One run of a handler: a coroutine that gives way whenever simulated time has to pass."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

@@ -1,7 +1,5 @@
 """An account's VPCs, and their sharing and peering with other accounts."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A standard SQS queue on the simulated clock: delays, visibility and dead letters."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import deque

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from moto.moto_api._internal import mock_random
 
@@ -19,8 +19,6 @@ from tagbind_sandbox.clock import Clock
 from tagbind_sandbox.facts import Facts
 from tagbind_sandbox.service import Service
 from tagbind_sandbox.world import World
-
-T = TypeVar("T")
 
 
 def is_account(text: str) -> bool:
@@ -57,7 +55,7 @@ class Region:
                 world.start(self._services)
         return self._worlds[account]
 
-    def shared(self, kind: type[T]) -> T:
+    def shared[T](self, kind: type[T]) -> T:
         """The one object of a class that the corrections of all accounts use."""
         if kind not in self._shared:
             self._shared[kind] = kind()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from math import inf
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import time_machine
 
@@ -28,8 +28,6 @@ from tagbind_sandbox.stack import packaged
 from tagbind_sandbox.stack.deploy import deploy
 from tagbind_sandbox.stack.member import deploy_member
 from tagbind_sandbox.stack.template import Template
-
-T = TypeVar("T")
 
 DEFAULT_START = 1_798_891_200.0  # 2027-01-02T12:00:00Z
 
@@ -251,7 +249,7 @@ class Sandbox:
         self._wait_for(invocation)
         return invocation
 
-    def run(self, action: Callable[[], T], timeout: float = 900) -> T:
+    def run[T](self, action: Callable[[], T], timeout: float = 900) -> T:
         """Call `action` as if it were a handler: charged, recorded, throttled and faulted."""
         self.add_function("run", lambda event, context: action(), timeout=timeout)
         invocation = self.invoke("run", {})

@@ -70,7 +70,7 @@ def serve(
         server.shutdown()
 
 
-def _simulate(sandbox: Sandbox, inbox: "queue.SimpleQueue[Pending]", manual_clock: bool) -> None:
+def _simulate(sandbox: Sandbox, inbox: queue.SimpleQueue[Pending], manual_clock: bool) -> None:
     followed = sandbox.now
     while True:
         pending = None

@@ -1,9 +1,7 @@
 """The base of every correction to moto. `tagbind_sandbox.services` says how to write one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tagbind_sandbox import plain_moto
 from tagbind_sandbox.aws import Json
@@ -11,10 +9,8 @@ from tagbind_sandbox.aws import Json
 if TYPE_CHECKING:
     from tagbind_sandbox.world import World
 
-Method = TypeVar("Method", bound=Callable[[Any, Json], Json])
 
-
-def operation(method: Method) -> Method:
+def operation[Method: Callable[[Any, Json], Json]](method: Method) -> Method:
     """Serve the API operation that boto3 calls by this method's name."""
     method.is_operation = True  # type: ignore[attr-defined]
     return method

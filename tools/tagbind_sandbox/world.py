@@ -1,14 +1,12 @@
 """One simulated account: moto, the corrections on top of it, and the clock that they share."""
 
-from __future__ import annotations
-
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from botocore import xform_name
 
@@ -22,8 +20,6 @@ from tagbind_sandbox.tag_index import TagIndex
 if TYPE_CHECKING:
     from tagbind_sandbox.region import Region
 
-S = TypeVar("S", bound=Service)
-T = TypeVar("T")
 Observer = Callable[[Json, Json], object]
 
 
@@ -64,14 +60,14 @@ class World:
     def uuid(self) -> str:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
-    def run(self, action: Callable[..., T], *args: Any, **options: Any) -> T:
+    def run[T](self, action: Callable[..., T], *args: Any, **options: Any) -> T:
         """Do something with this account acting."""
         if self.region.acting is self:
             return action(*args, **options)
         with self.region.act(self):
             return action(*args, **options)
 
-    def service(self, kind: type[S]) -> S:
+    def service[S: Service](self, kind: type[S]) -> S:
         found = self._services[kind]
         return cast(S, found if self.region.acting is self else _Visited(found))
 

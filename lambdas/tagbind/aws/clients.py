@@ -1,7 +1,5 @@
 """boto3 clients, each made on first use so that a handler pays only for those it calls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 

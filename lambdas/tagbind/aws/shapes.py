@@ -1,12 +1,10 @@
 """Two shapes that every AWS API has: lists of tags, and limits on the size of a batch."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def chunks(items: Sequence[T], size: int) -> Iterator[list[T]]:
+def chunks[T](items: Sequence[T], size: int) -> Iterator[list[T]]:
     for start in range(0, len(items), size):
         yield list(items[start : start + size])
 

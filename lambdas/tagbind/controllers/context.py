@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from tagbind.app import App
 from tagbind.controllers.outbox import Outbox
@@ -14,8 +14,6 @@ from tagbind.store.documents import VersionedMap
 from tagbind.workqueue.jobs import Job
 from tagbind.workqueue.lease import Lease
 from tagbind.workqueue.priority import Priority
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,14 +69,14 @@ class Context(TaskContext):
         self.job = lease.job
         self.started = lease.started
 
-    def requests(self, shape: type[T]) -> list[T]:
+    def requests[T](self, shape: type[T]) -> list[T]:
         """The oldest requests for this job. They are acknowledged once the pass has finished."""
         return self._lease.requests(shape)
 
-    def memo(self, shape: type[T]) -> T:
+    def memo[T](self, shape: type[T]) -> T:
         return codec.unpack(self.job.memo, shape) if self.job.memo else shape()
 
-    def state(self, shape: type[T]) -> T:
+    def state[T](self, shape: type[T]) -> T:
         """What the last pass stored. The shape's defaults are an empty state."""
         self._states = self.app.store.states(self.job.key.controller, [self.key], shape)
         state: T = self._states.get(self.key, shape())

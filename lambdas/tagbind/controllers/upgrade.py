@@ -20,7 +20,7 @@ from tagbind.core.model.requests import ReconcileRequest, RefreshRequest
 from tagbind.core.plan.hooks import SCALING_GROUP
 from tagbind.key import Key
 from tagbind.store import codec, format1
-from tagbind.store.documents import Collection, K, T, items_of
+from tagbind.store.documents import Collection, items_of
 from tagbind.store.store import GROUPS, LEDGERS, RECORDS, state_of
 from tagbind.store.table import Item, ItemKey
 from tagbind.workqueue.priority import Priority
@@ -111,7 +111,7 @@ def _converted(ctx: Context, item: Item) -> dict[ItemKey, Item]:
     return {}
 
 
-def _items(collection: Collection[K, T], id: K, value: T) -> dict[ItemKey, Item]:
+def _items[K: (str, Key), T](collection: Collection[K, T], id: K, value: T) -> dict[ItemKey, Item]:
     head, parts, _ = items_of(collection, id, value)
     return parts | {collection.head(id): head}
 

@@ -1,7 +1,5 @@
 """Reads target groups from ELB. A group is left out only when ELB says it does not exist."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The two writes to ELB. One bad target fails a whole call, so it is found and left out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

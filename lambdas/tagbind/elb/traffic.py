@@ -1,7 +1,5 @@
 """Asks CloudWatch whether a target group has had requests lately. A failure counts as traffic."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING

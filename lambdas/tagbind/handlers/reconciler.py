@@ -71,7 +71,7 @@ def _handle(body: str, queue: str) -> None:
         # Operators may send to the work queue. Only tagbind's roles may send to the urgent one.
         if message and message.priority.is_urgent and not app.settings.urgent_queue.endswith(queue):
             raise ValueError("an urgent message came by the work queue")
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         app.log.exception("unreadable message")
         app.queue.dead_letter(body)
         return

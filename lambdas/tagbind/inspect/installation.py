@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import boto3
 from aws_lambda_powertools import Logger
@@ -22,7 +22,6 @@ from tagbind.aws.clients import CONFIG, Clients
 from tagbind.inspect.failures import InspectError
 from tagbind.settings import Settings
 
-T = TypeVar("T")
 Progress = Callable[[str], None]
 
 DEFAULT_STACK = "Tagbind"
@@ -80,7 +79,7 @@ class Installation:
             )
         return self.deployment
 
-    def track(self, items: Sequence[T], text: str) -> Iterator[T]:
+    def track[T](self, items: Sequence[T], text: str) -> Iterator[T]:
         for done, item in enumerate(items):
             if done:
                 self.progress(f"{text}: {done / len(items):.0%}")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 from tagbind.app import App
 from tagbind.aws import tag_index
@@ -14,7 +13,6 @@ from tagbind.core.model import Workload
 from tagbind.key import Key
 from tagbind.resync.snapshot import Snapshot
 
-K = TypeVar("K", str, Key)
 _INDEX = "the tagging index"
 
 
@@ -90,7 +88,7 @@ def _listings(
         yield f"the list of {source.kind} workloads", partial(source.list_changed, own)
 
 
-def _differing(
+def _differing[K: (str, Key)](
     listed: Mapping[K, Mapping[str, str]], known: Mapping[K, Mapping[str, str]]
 ) -> Iterable[K]:
     return (

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tagbind.app import App
 from tagbind.aws.shapes import chunks
@@ -16,8 +16,6 @@ from tagbind.key import Key
 from tagbind.resync.audit import GROUPS, HOOKS, IDLE_WORKLOADS, TAGS, WORKLOADS
 from tagbind.resync.discovery import Discovery
 from tagbind.resync.snapshot import Snapshot
-
-K = TypeVar("K", str, Key)
 
 # An audit makes 21 calls for 20 groups, and leaves a fifth of tagbind's rate for other work.
 _CALLS_PER_GROUP = 1.05
@@ -86,7 +84,9 @@ def of_changed(app: App, keys: set[Key], known: Iterable[Key]) -> list[tuple[Aud
     ]
 
 
-def _slice(ids: Iterable[K], tick: int, slices: int, by: Callable[[K], str] = str) -> list[K]:
+def _slice[K: (str, Key)](
+    ids: Iterable[K], tick: int, slices: int, by: Callable[[K], str] = str
+) -> list[K]:
     """By hash, so that an id keeps its slice while others come and go."""
     return sorted(id for id in ids if zlib.crc32(by(id).encode()) % slices == tick % slices)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from tagbind.app import App
 from tagbind.controllers import names
@@ -24,8 +24,6 @@ from tagbind.store.store import GROUPS, LEDGERS, RECORDS, Control, state_of
 from tagbind.workqueue.jobs import Job
 from tagbind.workqueue.queue import JobKey
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -39,7 +37,7 @@ class Snapshot:
     skipped: tuple[str, ...] = ()  # Items that this version cannot make sense of.
 
     @classmethod
-    def take(cls, app: App, *, consistent: bool = True) -> "Snapshot":
+    def take(cls, app: App, *, consistent: bool = True) -> Snapshot:
         control, heads = app.store.everything(consistent=consistent)
         # Jobs last: whatever the documents show has by then marked its job, or been acted on.
         jobs = app.jobs.all()
@@ -62,7 +60,7 @@ class Snapshot:
             skipped=tuple(skipped),
         )
 
-    def states(self, controller: str, shape: type[T]) -> Mapping[Key, T]:
+    def states[T](self, controller: str, shape: type[T]) -> Mapping[Key, T]:
         """What a controller keeps for each of its subjects."""
         return self.followed.get(controller, {})
 

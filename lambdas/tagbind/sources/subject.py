@@ -26,7 +26,7 @@ class Subject:
     @classmethod
     def of(
         cls, key: Key, last: Workload | None, requests: Sequence[RefreshRequest] = ()
-    ) -> "Subject":
+    ) -> Subject:
         notes = newest(last.notes if last else {}, ((r.member, r.note) for r in requests if r.note))
         focus = frozenset(request.member for request in requests)
         retired = [frozenset(r.retired) for r in requests if r.retired is not None]
@@ -51,7 +51,7 @@ class Subject:
     def state(self) -> SourceState:
         return self.last.state if self.last else SourceState()
 
-    def as_of(self, now: float) -> "Subject":
+    def as_of(self, now: float) -> Subject:
         """Without the notes that have expired. Their members must be read, so nor with a focus."""
         notes = believed(self.notes, now)
         return self if notes == self.notes else replace(self, notes=notes, focus=frozenset())

@@ -11,11 +11,9 @@ from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from tagbind.key import Key
-
-T = TypeVar("T")
 
 SHAPES: dict[type, dict[str, str]] = {}
 """For each class that may be stored, the stored name of each field."""
@@ -49,7 +47,7 @@ def plain(value: Any) -> Any:
     }
 
 
-def build(raw: Any, shape: type[T]) -> T:
+def build[T](raw: Any, shape: type[T]) -> T:
     value: T = _reader(shape)(raw)  # type: ignore[arg-type]
     return value
 
@@ -62,7 +60,7 @@ def dumps(value: object) -> str:
     return text(plain(value))
 
 
-def loads(text: str | bytes, shape: type[T]) -> T:
+def loads[T](text: str | bytes, shape: type[T]) -> T:
     return build(json.loads(text), shape)
 
 
@@ -70,7 +68,7 @@ def pack(value: object) -> bytes:
     return zlib.compress(dumps(value).encode())
 
 
-def unpack(data: bytes, shape: type[T]) -> T:
+def unpack[T](data: bytes, shape: type[T]) -> T:
     return loads(zlib.decompress(data), shape)
 
 

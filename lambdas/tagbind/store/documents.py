@@ -13,16 +13,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from tagbind.aws.errors import ReadError
 from tagbind.key import Key
 from tagbind.store import codec
 from tagbind.store.parts import Rows, joined, split
 from tagbind.store.table import Conflict, Item, ItemKey, Table, sharded, token
-
-K = TypeVar("K", str, Key)
-T = TypeVar("T")
 
 DOCUMENTS = "documents"
 _PART_NAME_LENGTH = 10
@@ -31,7 +28,7 @@ _READ_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class Collection(Generic[K, T]):
+class Collection[K: (str, Key), T]:
     name: str
     shape: type[T]
     key: Callable[[K], Key]
@@ -52,7 +49,7 @@ class _Version:
 
 
 @dataclass(frozen=True)
-class Copy(Generic[T]):
+class Copy[T]:
     """A value as this worker last read or wrote it."""
 
     value: T
@@ -67,7 +64,7 @@ class Copies(OrderedDict[ItemKey, Copy[Any]]):
             self.popitem(last=False)
 
 
-class VersionedMap(dict[K, T]):
+class VersionedMap[K: (str, Key), T](dict[K, T]):
     """Values as they were read. A save raises Conflict if someone has written that value since."""
 
     def __init__(self, table: Table, collection: Collection[K, T], copies: Copies) -> None:
@@ -82,7 +79,7 @@ class VersionedMap(dict[K, T]):
         self[id], self._versions[id] = value, version
         self._copies.add(self._collection.head(id), Copy(value, version))
 
-    def refresh(self, newer: "VersionedMap[K, T]", id: K) -> None:
+    def refresh(self, newer: VersionedMap[K, T], id: K) -> None:
         """Takes one value from a later read."""
         self.pop(id, None)
         self._versions.pop(id, None)
@@ -131,25 +128,29 @@ class Documents:
         self._parts: OrderedDict[ItemKey, bytes] = OrderedDict()
         self._copies = Copies()
 
-    def copy_of(self, collection: Collection[K, T], id: K) -> Copy[T] | None:
+    def copy_of[K: (str, Key), T](self, collection: Collection[K, T], id: K) -> Copy[T] | None:
         """With no read, so it may be out of date."""
         return self._copies.get(collection.head(id))
 
-    def get(self, collection: Collection[K, T], ids: Iterable[K]) -> VersionedMap[K, T]:
+    def get[K: (str, Key), T](
+        self, collection: Collection[K, T], ids: Iterable[K]
+    ) -> VersionedMap[K, T]:
         return self.open(collection, self._table.get(map(collection.head, ids)).values())
 
-    def all(self, collection: Collection[K, T], prefix: str = "") -> VersionedMap[K, T]:
+    def all[K: (str, Key), T](
+        self, collection: Collection[K, T], prefix: str = ""
+    ) -> VersionedMap[K, T]:
         """One item that cannot be read must not hide the rest, so it is named and left out."""
         items = self._table.query_shards(DOCUMENTS, f"{collection.name}/{prefix}")
         return self.open(collection, items, lenient=True)
 
-    def ids(self, collection: Collection[K, T]) -> list[K]:
+    def ids[K: (str, Key), T](self, collection: Collection[K, T]) -> list[K]:
         """Much quicker than reading the values."""
         prefix = f"{collection.name}/"
         heads = self._table.query_shards(DOCUMENTS, prefix, keys_only=True)
         return [collection.id(Key.parse(head["sk"].removeprefix(prefix))) for head in heads]
 
-    def open(
+    def open[K: (str, Key), T](
         self, collection: Collection[K, T], items: Iterable[Item], *, lenient: bool = False
     ) -> VersionedMap[K, T]:
         """The values whose heads are among these items."""
@@ -169,7 +170,9 @@ class Documents:
                 found.unreadable.append(head["sk"])
         return found
 
-    def _open(self, collection: Collection[K, T], head: Item, into: VersionedMap[K, T]) -> None:
+    def _open[K: (str, Key), T](
+        self, collection: Collection[K, T], head: Item, into: VersionedMap[K, T]
+    ) -> None:
         id = collection.id(Key.parse(head["sk"].removeprefix(f"{collection.name}/")))
         if (copy := self.copy_of(collection, id)) and copy.version.revision == head["revision"]:
             into.opened(id, copy.value, copy.version)
@@ -202,7 +205,7 @@ class Documents:
         return [self._parts[key] for key in found]
 
 
-def items_of(
+def items_of[K: (str, Key), T](
     collection: Collection[K, T], id: K, value: T, old: _Version | None = None
 ) -> tuple[Item, dict[ItemKey, Item], _Version]:
     """The head, the parts that the old version lacks, and the version that they make."""

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import TypeVar
 
 from tagbind.aws.errors import ReadError
 from tagbind.core.binding.matching import Catalog
@@ -17,8 +16,6 @@ from tagbind.store import codec, format1
 from tagbind.store.documents import DOCUMENTS, Collection, Documents, VersionedMap
 from tagbind.store.parts import Rows
 from tagbind.store.table import Item, ItemKey, Table, sharded
-
-T = TypeVar("T")
 
 
 def _same(key: Key) -> Key:
@@ -62,7 +59,7 @@ INSTALLATION = sharded(DOCUMENTS, "installation")
 _SWEEP = (CONTROL, "sweep")
 
 
-def state_of(controller: str, shape: type[T]) -> Collection[Key, T]:
+def state_of[T](controller: str, shape: type[T]) -> Collection[Key, T]:
     return Collection(controller, shape, _same, _same)
 
 
@@ -163,7 +160,9 @@ class Store:
     def ledgers(self, arns: Iterable[str]) -> VersionedMap[str, Ledger]:
         return self.documents.get(LEDGERS, arns)
 
-    def states(self, controller: str, keys: Iterable[Key], shape: type[T]) -> VersionedMap[Key, T]:
+    def states[T](
+        self, controller: str, keys: Iterable[Key], shape: type[T]
+    ) -> VersionedMap[Key, T]:
         """What a controller keeps for each of these subjects."""
         return self.documents.get(state_of(controller, shape), keys)
 

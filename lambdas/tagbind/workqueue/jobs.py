@@ -57,7 +57,7 @@ class Job:
     memo: bytes = b""  # What the controller carries from one pass to the next.
 
     @classmethod
-    def of(cls, item: Item) -> "Job":
+    def of(cls, item: Item) -> Job:
         times = ("lease", "requeue_at", "debounce_until", "pending_since")
         return cls(
             JobKey.parse(item["sk"]),

@@ -1,7 +1,6 @@
 """The right to run one pass of a job."""
 
 import time
-from typing import TypeVar
 
 from tagbind.backoff import backoff
 from tagbind.store import codec
@@ -9,8 +8,6 @@ from tagbind.store.table import Conflict, ItemKey, Table, token
 from tagbind.workqueue.jobs import Job, dirty_mark, inbox, item_key
 from tagbind.workqueue.priority import Priority
 from tagbind.workqueue.queue import Message
-
-T = TypeVar("T")
 
 # ELB takes no fencing token, so the lease outlasts the reconciler's 30-second time-out: by the
 # time another worker can take it, Lambda has killed this one.
@@ -50,7 +47,7 @@ class Lease:
         owed = [self.job.requeue_priority] * bool(self.job.deferred or self.job.failures)
         self.priority = min([message.priority, *self.job.dirty_at, *owed])
 
-    def requests(self, shape: type[T]) -> list[T]:
+    def requests[T](self, shape: type[T]) -> list[T]:
         """The oldest requests in the inbox. They stay there until a pass finishes."""
         found: list[T] = []
         for item in self._table.query(inbox(self.job.key), page_size=REQUESTS_PER_PASS + 1):

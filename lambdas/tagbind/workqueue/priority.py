@@ -17,5 +17,5 @@ class Priority(IntEnum):
         return self <= Priority.URGENT_BULK
 
     @property
-    def bulk(self) -> "Priority":
+    def bulk(self) -> Priority:
         return Priority.URGENT_BULK if self.is_urgent else max(self, Priority.NORMAL_BULK)

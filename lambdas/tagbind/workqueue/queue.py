@@ -24,7 +24,7 @@ class JobKey(NamedTuple):
         return f"{self.controller}/{self.subject}"
 
     @classmethod
-    def parse(cls, text: str) -> "JobKey":
+    def parse(cls, text: str) -> JobKey:
         controller, _, subject = text.partition("/")
         return cls(controller, Key.parse(subject))
 

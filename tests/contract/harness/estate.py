@@ -217,7 +217,7 @@ class Estate:
                 return self.create(
                     "lambda.create_function",
                     FunctionName=self.name(),
-                    Runtime="python3.13",
+                    Runtime="python3.15",
                     Handler="index.handler",
                     Role=role,
                     Code={"ZipFile": code.getvalue()},

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from tagbind_cli.result import FINE, Result, Stop
 from tagbind_cli.screen import Screen
+lazy from tagbind_cli.demo.scenes import play
+lazy from tagbind_sandbox import server
+lazy from tagbind_sandbox.sandbox import check_members
 
 
 def demo(screen: Screen) -> Result:
     with _the_extra(screen):
-        from tagbind_cli.demo.scenes import play
-
         return play(screen)
 
 
@@ -21,9 +22,6 @@ def sandbox(screen: Screen, port: int, *, manual_clock: bool, members: Sequence[
     except OSError:
         raise Stop(f"Could not listen on port {port}. Choose another with --port.") from None
     with _the_extra(screen):
-        from tagbind_sandbox import server
-        from tagbind_sandbox.sandbox import check_members
-
         try:
             check_members(members)
         except ValueError as error:

@@ -9,7 +9,7 @@ from tagbind_cli.result import Result, Stop
 from tagbind_cli.screen import Screen
 from tagbind_package import CODE, INSTALLATION, MEMBER
 from tagbind_package.build import build
-from tagbind_package.code import runtime
+from tagbind_package.code import RUNTIME
 from tagbind_package.upload import WrongBucket, upload
 
 
@@ -23,7 +23,7 @@ def package(
     files = [str(directory / name) for name in (INSTALLATION, MEMBER, CODE)]
     for file in files:
         screen.line(f"Wrote {file}")
-    data: dict[str, object] = {"files": files, "runtime": runtime()}
+    data: dict[str, object] = {"files": files, "runtime": RUNTIME}
     if bucket is None:
         screen.line("Next: give the directory to the Terraform module, or run again with --bucket.")
         return Result(data)

@@ -173,7 +173,7 @@ class Eks(Service):
             resource = self.backend.clusters[cluster_name]
             if resource_type(arn)[1] == "nodegroup":
                 resource = resource.nodegroups[rest[0]]
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             resource = None
         if not resource or resource.arn != arn:
             raise AwsError("NotFoundException", "Resource was not found", 404)

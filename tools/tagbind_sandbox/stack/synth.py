@@ -18,7 +18,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+lazy import aws_cdk
+
 from tagbind.sources.manifest import event_patterns, read_permissions
+lazy from tagbind_cdk import TagbindStack
 
 STACK_NAME = "Tagbind"
 QUIET_CDK = {
@@ -61,10 +64,6 @@ def _fingerprint(context: str) -> str:
 
 
 def _write_template(context: str, destination: str) -> None:
-    import aws_cdk
-
-    from tagbind_cdk import TagbindStack
-
     with tempfile.TemporaryDirectory() as assembly:
         app = aws_cdk.App(context=json.loads(context), outdir=assembly, analytics_reporting=False)
         TagbindStack(app, STACK_NAME)

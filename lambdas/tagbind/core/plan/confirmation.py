@@ -26,7 +26,7 @@ class Reads:
     found: Mapping[Key, float] = field(default_factory=dict)  # Because something changed.
     confirmed: Mapping[Key, float] = field(default_factory=dict)  # Whole, after the group's tags.
 
-    def recent(self, now: float) -> "Reads":
+    def recent(self, now: float) -> Reads:
         return Reads(
             {key: at for key, at in self.found.items() if now < at + FOUND_FOR},
             {key: at for key, at in self.confirmed.items() if now < at + CONFIRMED_FOR},

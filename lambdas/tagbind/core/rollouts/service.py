@@ -30,7 +30,7 @@ class Service:
     record: Record | None = None
 
     @classmethod
-    def of(cls, key: Key, record: Record | None, groups: Mapping[str, Group]) -> "Service":
+    def of(cls, key: Key, record: Record | None, groups: Mapping[str, Group]) -> Service:
         if record is None or record.workload.deployment is None:
             return cls(key, key.id)
         workload = record.workload

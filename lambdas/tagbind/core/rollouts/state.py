@@ -75,7 +75,7 @@ class Rollout:
         """The tasks that ECS will not stop."""
         return {task for task, each in self.protections.items() if each.expires > now}
 
-    def noting(self, finding: Finding, now: float) -> "Rollout":
+    def noting(self, finding: Finding, now: float) -> Rollout:
         """With a finding that outlives its cause. The first with each code is the one to keep."""
         if any(notice.finding.code == finding.code for notice in self.notices):
             return self

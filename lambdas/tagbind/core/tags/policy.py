@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tagbind.core.findings import Finding
 from tagbind.core.tags.grammar import TagError, parse_accept, parse_choice, parse_count
 from tagbind.core.tags.hosts import parse_host_names, plain_host_names
 from tagbind.core.tags.keys import TagKeys
 from tagbind.core.tags.selectors import HostName, Selector
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +28,7 @@ def read_policy(name: str, tags: Mapping[str, str], keys: TagKeys, last: Policy 
     last = last or Policy(observe=True)
     invalid: dict[str, Finding] = {}
 
-    def read(key: str, parse: Callable[[str], T], default: T, last_good: T) -> T:
+    def read[T](key: str, parse: Callable[[str], T], default: T, last_good: T) -> T:
         try:
             return parse(tags[key]) if key in tags else default
         except TagError as error:

@@ -24,7 +24,7 @@ class Step:
     finding: Finding | None = None
 
     @classmethod
-    def of(cls, check: str, finding: Finding, mark: Mark | None = None) -> "Step":
+    def of(cls, check: str, finding: Finding, mark: Mark | None = None) -> Step:
         mark = mark or (Mark.FAILED if is_problem(finding) else Mark.WAITING)
         return cls(mark, check, finding.message, finding.fix, finding)
 

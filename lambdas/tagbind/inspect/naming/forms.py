@@ -22,7 +22,7 @@ class Name:
     account: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "Name":
+    def parse(cls, text: str) -> Name:
         kind, _, rest = text.partition(":")
         name = cls(rest, kind) if rest and kind in (GROUP, *KINDS) else cls(text)
         if parts := re.fullmatch("([0-9]{12})/(.+)", name.text):
@@ -37,7 +37,7 @@ class Name:
     def admits(self, key: Key) -> bool:
         return self.kind in ("", key.kind) and self.account in ("", key.account)
 
-    def without_port(self) -> "Name":
+    def without_port(self) -> Name:
         """The id or address in a `TARGET:PORT`."""
         parts = not is_address(self.text) and re.fullmatch(r"\[?(.+?)]?:[0-9]{1,5}", self.text)
         return replace(self, text=parts[1]) if parts else self

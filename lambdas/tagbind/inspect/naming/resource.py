@@ -16,7 +16,7 @@ class Resource:
     member: str = ""
 
     @classmethod
-    def of(cls, aws: Installation, key: Key, member: str = "") -> "Resource":
+    def of(cls, aws: Installation, key: Key, member: str = "") -> Resource:
         if key.kind == GROUP:
             return cls(key, group_name(key.id))
         return cls(key, aws.app.sources.of(key).label(key), member)

@@ -1,7 +1,5 @@
 """Auto Scaling's reads of its groups and their instances."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,7 +1,5 @@
 """A workload's members, from Auto Scaling's listing and as much as EC2 was asked. Makes no call."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The reads that Auto Scaling groups and node groups share, and which of them can be saved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar

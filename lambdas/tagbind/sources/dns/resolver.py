@@ -4,6 +4,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from ipaddress import ip_address
 
+# Most cold starts never resolve a name.
+lazy from dns.exception import DNSException
+lazy from dns.resolver import NXDOMAIN, NoAnswer, Resolver
+
 from tagbind.aws.errors import FAILURES, ReadError, read_failed
 from tagbind.aws.meter import Meter
 from tagbind.core.findings import Finding
@@ -16,19 +20,15 @@ _TIMEOUT, _LIFETIME = 1, 2
 
 
 def resolve(host: str, family: str, nameservers: Sequence[str]) -> set[str]:
-    # Imported here because most cold starts never resolve a name.
-    import dns.exception
-    import dns.resolver
-
     try:
-        resolver = dns.resolver.Resolver(configure=not nameservers)
+        resolver = Resolver(configure=not nameservers)
         if nameservers:
             resolver.nameservers = list(nameservers)
         resolver.timeout, resolver.lifetime = _TIMEOUT, _LIFETIME
         answer = resolver.resolve(host, "AAAA" if family == "ipv6" else "A", search=False)
-    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
+    except NXDOMAIN, NoAnswer:
         return set()
-    except dns.exception.DNSException as error:
+    except DNSException as error:
         raise ReadError(f"DNS gave no answer for {host} ({type(error).__name__})") from error
     return {str(ip_address(record.address)) for record in answer}
 

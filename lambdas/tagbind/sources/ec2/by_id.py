@@ -6,19 +6,16 @@ fails outright while any zone is disrupted. The price is that one unknown id fai
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from botocore.exceptions import ClientError
 
 from tagbind.aws.errors import code
 from tagbind.aws.shapes import chunks
 
-T = TypeVar("T")
-
 IDS_PER_CALL = 200
 
 
-def read_by_id(call: Callable[[list[str]], Iterable[T]], ids: Iterable[str]) -> Iterator[T]:
+def read_by_id[T](call: Callable[[list[str]], Iterable[T]], ids: Iterable[str]) -> Iterator[T]:
     """What `call` returns for the ids, less those that EC2 does not know."""
     # Never with no id, which would ask for everything.
     batches = list(chunks(sorted(set(ids)), IDS_PER_CALL))

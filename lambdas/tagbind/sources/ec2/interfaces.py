@@ -1,7 +1,5 @@
 """Network interfaces, and the interface VPC endpoints that are made of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING

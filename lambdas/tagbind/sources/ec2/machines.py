@@ -1,7 +1,5 @@
 """EC2 instances as members, whichever workload they belong to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

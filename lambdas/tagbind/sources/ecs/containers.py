@@ -1,7 +1,5 @@
 """Where an ECS task can be reached, in each network mode: its addresses and its ports."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """A service's deployments, and what they make of each task: old or new, serving or kept out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from dataclasses import replace

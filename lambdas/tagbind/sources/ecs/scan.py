@@ -6,8 +6,6 @@ hundred calls, so the scan stops when its time is up and the next read carries i
 lets a task's stop, which shares the service's job, act in between.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

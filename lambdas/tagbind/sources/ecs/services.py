@@ -1,7 +1,5 @@
 """ECS services. The selector is on the service, and its tasks are its members."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Tasks outside a service, each a workload of its own."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """ECS tasks as members. Events come out of order and reads lag, but a version only grows."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any

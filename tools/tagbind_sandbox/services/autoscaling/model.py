@@ -1,7 +1,5 @@
 """Groups, their members and the lifecycle actions that hold members, and how each is described."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """What runs in a cluster. Each `state` is the resource as the API describes it, less its counts."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
