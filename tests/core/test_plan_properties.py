@@ -72,9 +72,9 @@ class OneGroup(RuleBasedStateMachine):
         paused = Finding(Code.PAUSED, "web", "", "")
         plan = decide(replace(self.situation(), idle=paused))
         assert plan.idle
-        before = {(e.target, e.held) for e in self.ledger.entries}
+        before = {(e.target, e.wanted) for e in self.ledger.entries}
         assert {e.target for e in plan.ledger.entries} <= {target for target, _ in before}
-        assert {(e.target, True) for e in plan.ledger.entries if e.held} <= before
+        assert {(e.target, True) for e in plan.ledger.entries if e.wanted} <= before
 
     def teardown(self):
         """Left in peace it converges on what the tags say, leaks nothing, and then is idle."""
@@ -108,7 +108,7 @@ class OneGroup(RuleBasedStateMachine):
 
     def check(self, plan):
         stages = {entry.target: entry.stage for entry in plan.ledger.entries}
-        held = {entry.target for entry in plan.ledger.entries if entry.held}
+        held = {entry.target for entry in plan.ledger.entries if entry.wanted}
         serving, leaving = self.addresses(Life.SERVING), self.addresses(Life.LEAVING)
         assert not stages.keys() & self.foreign, "a foreign target is never claimed"
         assert self.elb.keys() - self.foreign <= stages.keys(), "ownership outlives the target"

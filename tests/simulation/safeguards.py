@@ -125,7 +125,7 @@ SAFEGUARDS = [Safeguard(*row) for row in [
      "hook.ours and not wanted", "not wanted",
      "scenarios/test_scaling_hook.py"),
     ("the incumbent is restored", "core/plan/single_target.py",
-     "if not (claim and claim.held and claim.refusal):", "if True:", SLOT),
+     "if not (claim and claim.wanted and claim.refusal):", "if True:", SLOT),
     ("a refused claimant unseats once", "core/plan/single_target.py",
      " and answer != swap.objection", "", SLOT),
     ("old tasks wait for every group", "core/rollouts/waves.py",

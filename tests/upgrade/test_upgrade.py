@@ -33,7 +33,7 @@ def formats(sandbox, *partitions):
 
 
 def owned(tagbind, group):
-    return {entry.target.id for entry in tagbind.stock().ledgers[group].entries if entry.held}
+    return {entry.target.id for entry in tagbind.stock().ledgers[group].entries if entry.wanted}
 
 
 def test_everything_opens_and_nothing_is_written(sandbox, account, fleets, versions, tagbind):

@@ -56,12 +56,12 @@ class Drains:
 
     def is_serving(self, member: str) -> bool:
         """Whether some group still means to keep it registered."""
-        return any(entry.held for _, entry in self._entries.get(member, ()))
+        return any(entry.wanted for _, entry in self._entries.get(member, ()))
 
     def released_at(self, member: str) -> float:
         """When the last group that has let it go did so, or 0."""
         entries = self._entries.get(member, ())
-        return max((entry.at for _, entry in entries if not entry.held), default=0)
+        return max((entry.at for _, entry in entries if not entry.wanted), default=0)
 
     def quiet_at(self, member: str, remembered: float) -> float:
         """When the load balancers will have stopped sending it new requests, as far as is known.

@@ -111,7 +111,7 @@ def _unsound(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
         yield from (finding for finding in record.findings if finding.code == Code.TAG_INVALID)
     for entry in filter(focus.resource.owns, ledger.entries if ledger.grants else ()):
         function = entry.target.id
-        if entry.held and not Permissions(app.clients, app.keys, group.arn).is_granted(function):
+        if entry.wanted and not Permissions(app.clients, app.keys, group.arn).is_granted(function):
             message = f"{group.name} may not invoke {function} yet."
             yield Finding(Code.NOT_READY, entry.name, message, "Wait, or run tagbind sync.")
 
@@ -120,7 +120,7 @@ def _left_over(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
     """Its targets that today's tags no longer ask for."""
     observed = forecast.inputs.observed
     owned = {e.target for e in forecast.inputs.ledger.entries if focus.resource.owns(e)}
-    going = {entry.target for entry in forecast.plan.ledger.entries if not entry.held}
+    going = {entry.target for entry in forecast.plan.ledger.entries if not entry.wanted}
     going.update(entry.target for entry in forecast.plan.deregister)
     going.update(target for hold in forecast.holds for target in hold.targets)
     if targets := [target for target in owned & going if observed.of(target).registered]:
@@ -142,7 +142,7 @@ def _undrained(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
         undrained = replace(record, drained=False, drained_members=())
         its.update(want.target for want in wanted(undrained, link, observed)[0])
     # A claim that ELB does not show yet may be landing at this moment.
-    claimed = {entry.target for entry in entries if entry.held}
+    claimed = {entry.target for entry in entries if entry.wanted}
     if targets := (its & observed.health.keys()) | claimed:
         message = f"Not yet drained from {group}: {listed(targets, 3)}."
         yield Finding(Code.DRAINING, name, message, _explain(focus))

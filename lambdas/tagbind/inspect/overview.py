@@ -140,10 +140,10 @@ def _health(
 
 def _targets(ledger: Ledger, health: Mapping[Target, Health] | None) -> list[TargetStatus]:
     owners = {entry.target: entry.name for entry in ledger.entries}
-    held = [entry.target for entry in ledger.entries if entry.held]
+    wanted = [entry.target for entry in ledger.entries if entry.wanted]
     if health is None:
         return sorted(
-            TargetStatus(str(target), True, owners[target], None, None) for target in held
+            TargetStatus(str(target), True, owners[target], None, None) for target in wanted
         )
     return sorted(
         TargetStatus(
@@ -153,7 +153,7 @@ def _targets(ledger: Ledger, health: Mapping[Target, Health] | None) -> list[Tar
             "missing" if each.reason == ABSENT.reason else each.state,
             each.reason,
         )
-        for target, each in {**dict.fromkeys(held, ABSENT), **health}.items()
+        for target, each in {**dict.fromkeys(wanted, ABSENT), **health}.items()
     )
 
 

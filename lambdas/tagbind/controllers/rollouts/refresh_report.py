@@ -23,7 +23,7 @@ def progress(
     slowest = min(groups, key=lambda each: len(each.healthy & fleet.new), default=None)
     healthy = len(slowest.healthy & fleet.new if slowest else fleet.new)
     held = {m.id for m in record.workload.members if m.waits_in and m.life == Life.LEAVING}
-    serving = held & {e.member for ledger in ledgers.values() for e in ledger.entries if e.held}
+    serving = held & {e.member for ledger in ledgers.values() for e in ledger.entries if e.wanted}
     if slowest and healthy < len(fleet.new):
         awaited = f"new instances to turn healthy in {slowest.group.name}"
     elif held and not serving:

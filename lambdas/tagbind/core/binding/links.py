@@ -187,7 +187,7 @@ def _merge(
             # the ledger's silence counts only once any such pass has ended.
             ledger = ledgers.get(old.group, Ledger())
             draining = (waiting or tasks) and any(
-                entry.member in waiting or (entry.member in tasks and not entry.held)
+                entry.member in waiting or (entry.member in tasks and not entry.wanted)
                 for entry in ledger.entries
             )
             if now < lost + SETTLE or last.key(old) in ledger.links or draining:

@@ -67,7 +67,7 @@ class Entry:
     failing_since: float = 0  # When it was first seen failing, for as long as it is.
 
     @property
-    def held(self) -> bool:
+    def wanted(self) -> bool:
         """Whether tagbind means it to be registered."""
         return self.stage in (Stage.CLAIMED, Stage.REGISTERED)
 

@@ -71,7 +71,7 @@ def _live_writes(inputs: PlanInput, plan: Plan, reads: Reads) -> Iterator[tuple[
     """Each with whether it is confirmed."""
     for target, link in plan.ending.items():
         yield target, link.workload, link.workload in reads.confirmed
-    claimed_before = {entry.target for entry in inputs.ledger.entries if entry.held}
+    claimed_before = {entry.target for entry in inputs.ledger.entries if entry.wanted}
     for entry in plan.register:
         is_new = entry.target not in claimed_before and entry.workload in reads.found
         yield entry.target, entry.workload, is_new or entry.workload in reads.confirmed

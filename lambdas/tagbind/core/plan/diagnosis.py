@@ -83,7 +83,9 @@ def _unclaimed(inputs: PlanInput, unclaimed: Iterable[DesiredTarget]) -> Iterato
 def _out_of_zone(inputs: PlanInput, entries: Iterable[Entry]) -> Iterator[Finding]:
     """In a group that is in use, "not in use" can only mean the target's zone."""
     observed, group = inputs.observed, inputs.observed.group.name
-    for name, targets in _by_workload(e for e in entries if e.held and observed.of(e.target).idle):
+    for name, targets in _by_workload(
+        e for e in entries if e.wanted and observed.of(e.target).idle
+    ):
         yield Finding(
             Code.ZONE_NOT_SERVED,
             name,
@@ -102,7 +104,7 @@ def _unhealthy(
     for name, targets in _by_workload(
         entry
         for entry in entries
-        if entry.held
+        if entry.wanted
         and 0 < entry.failing_since <= inputs.now - UNHEALTHY_FOR
         and entry.name not in reported
     ):
@@ -127,7 +129,7 @@ def _has_hope(inputs: PlanInput, entries: Mapping[Target, Entry]) -> bool:
     """Whether a target that is staying is healthy, or has yet to be checked."""
     return any(
         (health.serving or health.state == "initial")
-        and (target not in entries or entries[target].held)
+        and (target not in entries or entries[target].wanted)
         for target, health in inputs.observed.health.items()
     ) or any(
         entry.stage == Stage.CLAIMED and not entry.refusal and not entry.strikes

@@ -122,7 +122,7 @@ def _leavers(
     """Those that are still serving here, the latest to be told first."""
     by_member = defaultdict(list)
     for target, want in desired.leaving.items():
-        serves = entries[target].held and inputs.observed.of(target).serving
+        serves = entries[target].wanted and inputs.observed.of(target).serving
         if serves and inputs.ledger.approved < want.member.since:
             by_member[want.record.workload.key, want.member.id].append(want)
     leavers = (_Leaver(wants[0].record, wants[0].member, (*wants,)) for wants in by_member.values())

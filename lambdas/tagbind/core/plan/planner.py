@@ -155,7 +155,7 @@ def _guard(inputs: PlanInput, desired: DesiredState, entries: Mapping[Target, En
 def _unchanged(ledger: Ledger, desired: DesiredState, entries: Mapping[Target, Entry]) -> Ledger:
     """The ledger of a pass that may write nothing: no target is claimed, released or held."""
     # A link comes into force with its first target, which while idle is an adopted one.
-    owning = (w for t, w in desired.live.items() if t in entries and entries[t].held)
+    owning = (w for t, w in desired.live.items() if t in entries and entries[t].wanted)
     in_force = {*desired.links, *map(_key, desired.removals)} & {*ledger.links, *map(_key, owning)}
     return replace(
         ledger, entries=tuple(entries.values()), links=tuple(sorted(in_force)), held_since=None

@@ -31,7 +31,7 @@ def needs_slow_start(inputs: PlanInput) -> bool:
         for record, link in links_here(inputs)
     ):
         return False
-    entries = [entry for entry in inputs.ledger.entries if entry.held]
+    entries = [entry for entry in inputs.ledger.entries if entry.wanted]
     oldest = min((entry.at for entry in entries), default=now)
     return any(
         entry.at > oldest + _TOGETHER

@@ -49,8 +49,8 @@ def of_ledger(group: str, ledger: Ledger) -> Iterator[Finding]:
     fought: dict[str, list[Target]] = defaultdict(list)
     for entry in ledger.entries:
         if entry.refusal:
-            refused[entry.name, entry.held, entry.refusal].append(entry.target)
-        if entry.strikes > 1 and entry.held:
+            refused[entry.name, entry.wanted, entry.refusal].append(entry.target)
+        if entry.strikes > 1 and entry.wanted:
             fought[entry.name].append(entry.target)
     for (name, joining, refusal), targets in refused.items():
         verb = "join" if joining else "leave"

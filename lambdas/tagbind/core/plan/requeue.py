@@ -34,7 +34,7 @@ def for_entries(
     if draining and max(draining) + lingers > now:
         yield max(draining) + lingers
     for entry in entries:
-        if entry.held and entry.failing_since and now < entry.failing_since + UNHEALTHY_FOR:
+        if entry.wanted and entry.failing_since and now < entry.failing_since + UNHEALTHY_FOR:
             yield entry.failing_since + UNHEALTHY_FOR
 
 

@@ -30,7 +30,7 @@ def choose_one(
         # A claimant that ELB refuses goes to the back, and one on its way in stays at the front.
         entry = entries.get(want.target)
         refused = entry.attempts if entry and entry.refusal else 0
-        return refused, not (entry and entry.held), want.link.since
+        return refused, not (entry and entry.wanted), want.link.since
 
     observed = inputs.observed
     claimants = sorted((want for want in desired.live.values() if want.admit), key=precedence)
@@ -76,7 +76,7 @@ def _swap(
 
     cleared = replace(swap, tries=swap.tries + 1, at=now, vacant=True)
     in_place = old is not None and old.stage == Stage.REGISTERED
-    if not (claim and claim.held and claim.refusal):
+    if not (claim and claim.wanted and claim.refusal):
         if not in_place:
             return keep(claimant, swap=replace(swap, vacant=True))
         if not incumbent.admit:
@@ -94,7 +94,7 @@ def _swap(
         return keep(incumbent, swap=swap)
     if in_place:
         return keep(incumbent, claimant, swap=swap)
-    if incumbent.admit and not (old and old.held and old.refusal):
+    if incumbent.admit and not (old and old.wanted and old.refusal):
         # The incumbent is being put back, and ELB would refuse a call that names them both.
         return keep(incumbent, swap=swap, claim=replace(claim, retry_at=now + CONFIRM))
     return keep(claimant, swap=swap)

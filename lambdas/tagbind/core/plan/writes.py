@@ -32,7 +32,7 @@ def release(
             continue
         if target in desired.live and backing_off and entry.refusal:
             continue  # A refused claimant of a one-target group keeps its record of attempts.
-        if entry.held:
+        if entry.wanted:
             reasons = reasons or _Reasons(inputs, desired)
             entry = replace(settled(entry, Stage.RELEASING, now), reason=reasons.of(entry))
         if entry.stage == Stage.RELEASING and entry.retry_at <= now:
@@ -81,7 +81,7 @@ def claim(
         if entry is None and (inputs.observed.of(target).registered or len(entries) >= MAX_ENTRIES):
             unclaimed.append(want)
             continue
-        if entry is None or not entry.held:
+        if entry is None or not entry.wanted:
             entry = new_entry(want, Stage.CLAIMED, now)
         # An address that passes from one wanted member to another stays, under its new owner.
         owner, member = want.record.workload, want.member.id

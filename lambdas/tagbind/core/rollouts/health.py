@@ -59,7 +59,7 @@ class GroupHealth:
 def assess(
     observed: ObservedGroup, ledger: Ledger, last: Progress, service: Service, now: float
 ) -> GroupHealth:
-    entries = [e for e in ledger.entries if e.workload == service.key and e.held]
+    entries = [e for e in ledger.entries if e.workload == service.key and e.wanted]
     own = {entry.target: observed.of(entry.target) for entry in entries}
     warm_up = readiness.watch(last.warm_up, own, entries, now)
     ready = readiness.ready(warm_up, own, now)
