@@ -48,7 +48,7 @@ class Role(iam.Role):
     def _document(self, statements: Sequence[iam.PolicyStatement]) -> Any:
         rendered = [statement.to_statement_json() for statement in statements]
         document = {"Version": "2012-10-17", "Statement": rendered}
-        keys = (key for s in rendered for test in s.get("Condition", {}).values() for key in test)
+        keys = (*test for s in rendered for test in s.get("Condition", {}).values())
         # A tag's name is a JSON key here, and CloudFormation can put the prefix only into text.
         if any(map(Token.is_unresolved, keys)):
             return Stack.of(self).to_json_string(document)

@@ -29,7 +29,7 @@ class Switch:
     def guard(self, *constructs: IConstruct) -> None:
         """Makes every resource and output in these exist only while it is on."""
         if isinstance(self.state, CfnCondition):
-            for element in (each for construct in constructs for each in construct.node.find_all()):
+            for element in (*construct.node.find_all() for construct in constructs):
                 if isinstance(element, CfnResource):
                     element.cfn_options.condition = self.state
                 elif isinstance(element, CfnOutput):

@@ -70,9 +70,7 @@ def _member_rule(scope: Construct, settings: Settings, target: events.IRuleTarge
         },
     )
     # The members' own rules have already narrowed the events down.
-    sources = sorted(
-        {source for pattern in event_patterns().values() for source in pattern["source"]}
-    )
+    sources = sorted({*pattern["source"] for pattern in event_patterns().values()})
     return events.Rule(
         scope,
         "Events",

@@ -63,7 +63,7 @@ class Router:
         return Arrival(member_events(account) if is_member else event.type, at, routed)
 
     def route(self, arrivals: Sequence[Arrival]) -> None:
-        routed = [each for arrival in arrivals for each in arrival.routed]
+        routed = [*arrival.routed for arrival in arrivals]
         known = self._known({e.request.key for e in routed if e.if_unknown is not IfUnknown.READ})
         outbox = Outbox(self._app)
         strangers: dict[Key, list[RefreshRequest]] = defaultdict(list)

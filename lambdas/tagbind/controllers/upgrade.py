@@ -72,7 +72,7 @@ def _later(progress: Progress, seconds: float) -> Result:
 
 def _old_items(ctx: Context) -> list[Item]:
     partitions = (format1.GROUPS, format1.WORKLOADS, format1.JOBS)
-    return [item for pk in partitions for item in ctx.app.table.query(pk)]
+    return [*ctx.app.table.query(pk) for pk in partitions]
 
 
 def _copy(ctx: Context, old: list[Item], copied: int) -> int:

@@ -119,7 +119,7 @@ class Groups:
             Filters=[{"Name": "vpc-id", "Values": [vpc]}]
         )
         blocks = []
-        for subnet in (subnet for page in pages for subnet in page["Subnets"]):
+        for subnet in (*page["Subnets"] for page in pages):
             blocks.append(subnet.get("CidrBlock"))
             blocks += [v6["Ipv6CidrBlock"] for v6 in subnet.get("Ipv6CidrBlockAssociationSet", [])]
         return tuple(ip_network(block, strict=False) for block in blocks if block)

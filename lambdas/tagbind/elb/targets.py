@@ -64,7 +64,7 @@ class TargetsClient:
                     invalid=errors.code(error) == "InvalidTarget",
                 )
                 if code == Code.QUOTA_FULL and len(batch) == 1:
-                    batch += [target for rest in batches for target in rest]
+                    batch += [*rest for rest in batches]
                     batches.clear()
                 elif errors.blames_a_target(error) and len(batch) > 1 and spare > 0:
                     batch, retries = _isolate(batch, str(error))

@@ -25,8 +25,8 @@ _LOOK_BACK = 6 * 3600
 def read_traffic(clients: Clients, arn: str, now: float) -> Traffic:
     try:
         groups = clients.elb.describe_target_groups(TargetGroupArns=[arn])["TargetGroups"]
-        balancers = [each for group in groups for each in group.get("LoadBalancerArns", [])]
-        minutes = [minute for each in balancers for minute in _busy(clients, arn, each, now)]
+        balancers = [*group.get("LoadBalancerArns", []) for group in groups]
+        minutes = [*_busy(clients, arn, each, now) for each in balancers]
     except FAILURES:
         return Traffic(now, failed=True)
     recent = [(end, scope) for end, scope in minutes if end > now - QUIET]

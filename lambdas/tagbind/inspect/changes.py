@@ -24,5 +24,5 @@ def history(aws: Installation, text: str) -> History:
     if not (lines := aws.app.history.of(name, aws.now)):
         name = find(Reads(aws), text).name
         lines = aws.app.history.of(name, aws.now)
-    findings = (finding for job in aws.app.jobs.all().values() for finding in findings_of(job))
+    findings = (*findings_of(job) for job in aws.app.jobs.all().values())
     return History(name, lines, rollouts.of(findings, {change.workload for _, change in lines}))

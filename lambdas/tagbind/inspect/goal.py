@@ -39,7 +39,7 @@ class Goal:
     def unmet(self, focus: Focus, *, guess: bool = False) -> list[Finding]:
         """What is still missing. Empty once the goal is reached."""
         if self.drained:
-            return [f for each in focus.forecasts.values() for f in _undrained(focus, each)]
+            return [*_undrained(focus, each) for each in focus.forecasts.values()]
         if failed := [
             step.finding
             for step in tags.checklist(focus, guess=guess)
@@ -52,11 +52,11 @@ class Goal:
             message = f"{name} matches {len(matched)} of the {least} groups that it should."
             return [Finding(Code.NO_MATCH, name, message, _explain(focus))]
         workloads = (focus.preview.records[key].workload for key in focus.linked)
-        old = {member for each in workloads for member in outgoing(focus.preview, each)}
-        unmet = [finding for forecast in matched for finding in self._short(focus, forecast, old)]
-        unmet += [finding for forecast in matched for finding in _unsound(focus, forecast)]
+        old = {*outgoing(focus.preview, each) for each in workloads}
+        unmet = [*self._short(focus, forecast, old) for forecast in matched]
+        unmet += [*_unsound(focus, forecast) for forecast in matched]
         if not (self.registered or self.healthy):
-            unmet += [f for each in focus.forecasts.values() for f in _left_over(focus, each)]
+            unmet += [*_left_over(focus, each) for each in focus.forecasts.values()]
         return list(dict.fromkeys(unmet))
 
     def _short(self, focus: Focus, forecast: Forecast, old: set[str]) -> Iterator[Finding]:
@@ -122,7 +122,7 @@ def _left_over(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
     owned = {e.target for e in forecast.inputs.ledger.entries if focus.resource.owns(e)}
     going = {entry.target for entry in forecast.plan.ledger.entries if not entry.wanted}
     going.update(entry.target for entry in forecast.plan.deregister)
-    going.update(target for hold in forecast.holds for target in hold.targets)
+    going.update(*hold.targets for hold in forecast.holds)
     if targets := [target for target in owned & going if observed.of(target).registered]:
         message = f"Still in {forecast.group.name}: {listed(targets, 3)}."
         yield Finding(Code.REMOVAL_HELD, focus.resource.name, message, _explain(focus))

@@ -60,7 +60,7 @@ def with_a_guess(
     finding: Finding, records: Iterable[Record], groups: Sequence[Group], keys: TagKeys
 ) -> Finding:
     """`records` are those that the finding may be about."""
-    fixes = (fix for record in records for fix in _guesses(finding, record, groups, keys))
+    fixes = (*_guesses(finding, record, groups, keys) for record in records)
     return replace(finding, fix=next(filter(None, fixes), finding.fix))
 
 

@@ -165,9 +165,8 @@ def _sharpened(reads: Reads, snapshot: Snapshot, most: int) -> Iterator[Finding]
     selectors = {binding.selector: own for own, binding in near_misses.unmatched(records)}
     reads.read_groups(
         {
-            arn
+            *islice(near_misses.suggested(reads.aws, selector, own), ARNS_PER_CALL)
             for selector, own in islice(selectors.items(), most)
-            for arn in islice(near_misses.suggested(reads.aws, selector, own), ARNS_PER_CALL)
         }
     )
     return near_misses.sharpened(snapshot.findings(), records, reads.catalog(), snapshot.keys)

@@ -80,7 +80,7 @@ def plan(aws: Installation) -> Pending:
     findings = ranked([*failures, *slips, *foreseen])
     overdue = any(is_overdue(each.plan.ledger, aws.now) for each in forecasts)
     return Pending(
-        [change for each in forecasts for change in _changes(each)],
+        [*_changes(each) for each in forecasts],
         [_compared(each, native[each.group.arn]) for each in forecasts if each.group.arn in native],
         findings,
         groups=len(bound),
@@ -124,7 +124,7 @@ def _natively_attached(preview: Preview) -> dict[str, _Native]:
 
 def _compared(forecast: Forecast, links: _Native) -> Comparison:
     observed = forecast.inputs.observed
-    wants = (want for record, link in links for want in wanted(record, link, observed)[0])
+    wants = (*wanted(record, link, observed)[0] for record, link in links)
     ours = {want.target for want in wants if want.member.life == Life.SERVING}
     owned = {entry.target for entry in forecast.inputs.ledger.entries}
     theirs = {target for target, health in observed.health.items() if health.registered} - owned

@@ -47,9 +47,7 @@ class Reads:
     def try_workloads(self, keys: Iterable[Key]) -> list[Finding]:
         """Reads all that can be read, and returns the failures."""
         batches = [batch for _, batch in self.aws.app.sources.batches(sorted(keys))]
-        return [
-            f for batch in self.aws.track(batches, "Reading workloads") for f in self._read(batch)
-        ]
+        return [*self._read(batch) for batch in self.aws.track(batches, "Reading workloads")]
 
     def _read(self, keys: Collection[Key]) -> list[Finding]:
         app, records = self.aws.app, self.stored.records(keys)

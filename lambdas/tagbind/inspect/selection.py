@@ -17,7 +17,7 @@ def resolve(aws: Installation, text: str) -> list[str] | Finding:
     """Their ARNs, or the reason why there are none."""
     try:
         bindings = parse_select(text)
-        for term in (term for binding in bindings for term in binding.selector.terms):
+        for term in (*binding.selector.terms for binding in bindings):
             if term.test == "same":
                 problem = f"{str(term)!r} compares with a workload, and there is none here"
                 raise TagError(problem, f"Write {term.key}=VALUE.")

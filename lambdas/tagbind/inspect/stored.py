@@ -61,7 +61,7 @@ class Stored:
         app, whole = self._app, self._whole
         stored = whole.ledgers if whole else app.store.ledgers(arns)
         ledgers = {arn: stored[arn] for arn in arns if arn in stored}
-        keys = {*workloads, *(key for ledger in ledgers.values() for key in ledger.seen)}
+        keys = {*workloads, *(*ledger.seen for ledger in ledgers.values())}
         records = self.records(keys)
         groups = {arn: group for arn in arns if (group := self.catalog.groups.get(arn))}
         wanted = {JobKey(names.TARGETS, group_key(arn)) for arn in arns}

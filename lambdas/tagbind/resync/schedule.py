@@ -110,9 +110,8 @@ def _batches(name: str, keys: Iterable[Key], size: int) -> list[Audit]:
 
 def _of_workloads(app: App, keys: Iterable[Key], name: str = WORKLOADS) -> list[Audit]:
     return [
-        audit
+        *_batches(name, some, source.audit_batch)
         for source, some in app.sources.split(keys).items()
-        for audit in _batches(name, some, source.audit_batch)
     ]
 
 

@@ -46,7 +46,7 @@ class Snapshot:
         collections.append(state_of(names.REFRESH, RefreshState))
         opened = {c.name: app.store.documents.open(c, heads, lenient=True) for c in collections}
         skipped = [head["sk"] for head in heads if head["sk"].partition("/")[0] not in opened]
-        skipped += [name for each in opened.values() for name in each.unreadable]
+        skipped += [*each.unreadable for each in opened.values()]
         skipped += [str(key) for key in opened[RECORDS.name] if key.kind not in KINDS]
         skipped += [str(key) for key in jobs if key.controller not in names.CONTROLLERS]
         return cls(

@@ -38,6 +38,6 @@ def read_permissions() -> dict[tuple[str, str], list[str]]:
     Those that IAM cannot limit are under `("", "")`.
     """
     actions = defaultdict(list)
-    for action, resource in sorted({each for source in SOURCES for each in source.permissions}):
+    for action, resource in sorted({*source.permissions for source in SOURCES}):
         actions[action.partition(":")[0] if resource else "", resource].append(action)
     return dict(actions)

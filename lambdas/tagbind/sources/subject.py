@@ -45,7 +45,7 @@ class Subject:
 
     @property
     def addresses(self) -> list[Address]:
-        return [address for member in self.members.values() for address in member.addresses]
+        return [*member.addresses for member in self.members.values()]
 
     @property
     def state(self) -> SourceState:

@@ -49,7 +49,7 @@ def _part_count(rows: int, before: int) -> int:
 def joined(plain: Any, bodies: Sequence[bytes], spread: Sequence[Rows]) -> Any:
     parts = [json.loads(body) for body in bodies]
     for index, rows in enumerate(spread if parts else ()):
-        whole = [row for part in parts for row in part[index]]
+        whole = [*part[index] for part in parts]
         _owner(plain, rows)[rows.path[-1]] = (
             sorted(whole, key=rows.order) if rows.order else dict(whole)
         )

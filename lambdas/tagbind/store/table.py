@@ -82,9 +82,8 @@ class Table:
     ) -> list[Item]:
         partitions = (f"{collection}/{shard}" for shard in range(SHARDS))
         items = (
-            item
+            *self.query(pk, prefix=prefix, keys_only=keys_only, consistent=consistent)
             for pk in partitions
-            for item in self.query(pk, prefix=prefix, keys_only=keys_only, consistent=consistent)
         )
         return sorted(items, key=lambda item: item["sk"])
 

@@ -39,6 +39,6 @@ def _warnings(value: str, bindings: Sequence[Binding]) -> Iterator[str]:
         yield f"Quotes are part of a value, as is a '+' with no spaces. Did you mean {mended}?"
     if value.startswith("aws:"):
         yield "ELB, ECS and Lambda refuse a tag value that starts with aws:. Reorder the words."
-    for term in (term for binding in bindings for term in binding.selector.terms):
+    for term in (*binding.selector.terms for binding in bindings):
         if term.test == "=" and term.key.casefold() in OPTIONS:
             yield f"{term} asks for a tag. The option is {term.key.casefold()}:{term.value}."

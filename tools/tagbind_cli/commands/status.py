@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
 
 from tagbind import inspect
 from tagbind.core.findings import Code, Finding, listed
@@ -113,10 +112,11 @@ def _events(screen: Screen, state: inspect.Status, now: float) -> None:
 def _targets(screen: Screen, state: inspect.Status, *, every_one: bool) -> None:
     screen.gap()
     if screen.terminal:
-        rows = (_condensed(group, every_one=every_one) for group in state.groups)
-        screen.table(("Group", "Health", "Targets"), chain(*rows))
+        rows = (*_condensed(group, every_one=every_one) for group in state.groups)
+        screen.table(("Group", "Health", "Targets"), rows)
     else:
-        screen.table(("Group", "Owner", "Health", "Targets"), chain(*map(_rows, state.groups)))
+        rows = (*_rows(group) for group in state.groups)
+        screen.table(("Group", "Owner", "Health", "Targets"), rows)
 
 
 def _name(group: inspect.GroupStatus) -> str:

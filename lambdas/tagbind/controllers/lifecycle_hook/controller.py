@@ -46,7 +46,7 @@ def reconcile(ctx: Context) -> Result:
     state = replace(state, seen=dict.fromkeys(keys, ""))
     if stored.paused or app.settings.observe:
         return Result(state)
-    arns = [arn for record in stored.records.values() for arn in record.groups]
+    arns = [*record.groups for record in stored.records.values()]
     groups = app.store.load(groups=arns).groups
     records = [r for r in stored.records.values() if ctx.key in desired_hooks(r, groups)]
     desired = {r.workload.key: desired_hooks(r, groups)[ctx.key] for r in records}

@@ -71,7 +71,7 @@ class Questions:
         traffic = [each.traffic for each in self._requests if each.traffic]
         return replace(
             inputs,
-            adopt=frozenset(target for each in self._requests for target in each.adopt),
+            adopt=frozenset(*each.adopt for each in self._requests),
             traffic=traffic[-1] if traffic else inputs.traffic,
         )
 

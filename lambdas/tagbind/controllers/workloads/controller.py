@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from tagbind.controllers import links
 from tagbind.controllers.context import Context, Result
@@ -84,7 +83,8 @@ def _rounds(retries: RetrySchedule, stored: Mapping[Key, Record]) -> list[list[K
             others.append(key)
     # By group, so that a head start does not split one group's removals into two writes.
     by_group = [leaving[groups] for groups in sorted(leaving)]
-    first, rest = ([*chain(*some)] for some in (by_group[:_HEAD_START], by_group[_HEAD_START:]))
+    first = [*keys for keys in by_group[:_HEAD_START]]
+    rest = [*keys for keys in by_group[_HEAD_START:]]
     rounds = [first, rest] if rest else [first]
     return [*rounds, others] if len(others) > _MANY else [*rounds[:-1], rounds[-1] + others]
 
@@ -152,7 +152,7 @@ def _fall_back(
         if (patched := patch(subject.last, subject.notes, time.time())) != subject.last:
             # An address that a fallback finds is as fresh as any, and a failover must not wait.
             # Otherwise nothing was read, and no group may take the record's members for fresh.
-            found = {a for member in patched.members for a in member.addresses}
+            found = {*member.addresses for member in patched.members}
             read_at = time.time() if found.difference(subject.addresses) else 0
             records.update(retries.cause(key), patched, read_at)
 

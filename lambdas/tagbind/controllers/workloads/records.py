@@ -91,7 +91,7 @@ class Records:
         if (last and last.digest()) != (record and record.digest()):
             dying = _has_lost_a_member(last, record)
             hurry = dying or self._ctx.priority.is_urgent  # Neither may wait for EC2.
-            arns = sorted({arn for version in (last, record) if version for arn in version.groups})
+            arns = sorted({*version.groups for version in (last, record) if version})
             for rank, arn in enumerate(arns):
                 subnets = None if hurry else self._subnets_for(arn, record)
                 # A `lambda` group's pass calls Lambda, which an urgent worker must never wait for.

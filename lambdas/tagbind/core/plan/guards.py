@@ -26,7 +26,7 @@ def judge(
         return []
     moves = [None if approved(inputs, r) else moving(inputs, r) for r in desired.removals]
     # Targets that wait on a move will be here for a while, so the others may count on them.
-    staying = {target for hold in moves if hold for target in hold.targets}
+    staying = {*hold.targets for hold in moves if hold}
     ahead = outlook(inputs, desired, entries, staying)
     held = []
     for removal, move in zip(desired.removals, moves, strict=True):

@@ -86,7 +86,7 @@ def still_needed(
         ]
         if able:
             staying = _one_for_one(able, _successors(inputs, selection, able, short=short))
-            needed += [want for leaver in staying for want in leaver.wants]
+            needed += [*leaver.wants for leaver in staying]
             holds += _holds(staying, short=short)
     if least and not healthy and not needed:
         return _awaiting_discovery(inputs, leavers)
@@ -101,7 +101,7 @@ def _awaiting_discovery(
     staying = [each for each in leavers if each.can_wait and now < each.member.since + UNDISCOVERED]
     if inputs.ledger.edits.closed or (traffic and not traffic.busy):
         return [], []
-    return [want for leaver in staying for want in leaver.wants], [
+    return [*leaver.wants for leaver in staying], [
         Hold(
             leaver.record.workload.name,
             tuple(want.target for want in leaver.wants),

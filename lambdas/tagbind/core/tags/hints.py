@@ -53,7 +53,7 @@ def _instead(term: Term, own: Tagged, others: Sequence[Tagged]) -> Term | None:
     if term.test == "name":
         name = nearest(term.key, (other.name for other in others))
         return Term("name", name) if name else None
-    key = nearest(term.key, {key for other in others for key in other.tags})
+    key = nearest(term.key, {*other.tags for other in others})
     if key is None or term.test == "has":
         return Term("has", key) if key else None
     asked = own.tags.get(term.key, "") if term.test == "same" else term.value

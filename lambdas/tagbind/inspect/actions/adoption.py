@@ -40,7 +40,7 @@ class Adoption:
             ]
             self.entries = _stored(aws, reads.stored.whole, arns)
         else:
-            arns = sorted({arn for text in texts for arn in find_groups(reads, text)})
+            arns = sorted({*find_groups(reads, text) for text in texts})
             self.entries = _once_seen(aws, {arn: _live(reads, arn) for arn in arns})
         self.groups = [group_name(arn) for arn in arns]
 

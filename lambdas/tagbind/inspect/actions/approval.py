@@ -33,7 +33,7 @@ class Approval:
         if self._arn in preview.catalog.groups:
             forecast = preview.forecast(self._arn)
             self.holds, self.idle = forecast.holds, forecast.inputs.idle
-            going = {target for hold in self.holds for target in hold.targets}
+            going = {*hold.targets for hold in self.holds}
             health = forecast.inputs.observed.health
             self.healthy_afterwards = sum(health[each].serving for each in health.keys() - going)
         self._shown_at = aws.now

@@ -116,7 +116,7 @@ def _owned(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def _grants(snapshot: Snapshot) -> list[str]:
-    return [function for ledger in snapshot.ledgers.values() for function in ledger.grants]
+    return [*ledger.grants for ledger in snapshot.ledgers.values()]
 
 
 def _let_passes_end(aws: Installation) -> None:

@@ -70,8 +70,8 @@ def _reported(focus: Focus) -> Iterator[Step]:
     names.update(workload.scaling_groups if workload else ())
     for record in preview.linked.get(resource.key.id, ()):
         names.update((record.workload.name, record.workload.key.account))
-    seen = {finding for each in focus.forecasts.values() for finding in each.findings}
-    seen.update(finding for record in preview.records.values() for finding in record.findings)
+    seen = {*each.findings for each in focus.forecasts.values()}
+    seen.update(*record.findings for record in preview.records.values())
     for finding in preview.findings(focus.forecasts.values()):
         if finding.resource in names and not (finding in seen and finding.code in _CHECKED):
             check = "Rollout" if finding.code in rollouts.CODES else "Reported"

@@ -114,7 +114,7 @@ def _matches(focus: Focus, record: Record) -> Iterator[Step]:
     for binding in (rule.binding for rule in record.rules):
         found = match(workload, binding, focus.preview.catalog, keys)
         selected = focus.preview.catalog.select(binding.selector, workload)
-        slips = [finding for group in selected for finding in _slips(focus, group)]
+        slips = [*_slips(focus, group) for group in selected]
         misses = [*slips, *found.near_misses][:_MOST_MISSES]
         if binding.match == "one" and len(found.groups) > 1:
             yield from (Step.of("Matches", f) for f in record.findings if f.code == Code.AMBIGUOUS)

@@ -41,7 +41,7 @@ def in_group(focus: Focus, arn: str) -> Iterator[Step]:
 def _nobody(focus: Focus, forecast: Forecast) -> Step:
     name = focus.resource.name
     workloads = [record.workload for record, _ in focus.links(forecast.group.arn)]
-    members = [member for workload in workloads for member in workload.members]
+    members = [*workload.members for workload in workloads]
     if own := [f for each in workloads for f in each.findings if f.code == Code.NOT_READY]:
         return Step.of("In service", own[0])
     if focus.resource.member:

@@ -83,7 +83,7 @@ class Search:
         if name.account not in ("", self._app.settings.account):
             return  # Only the deployment can reach a member account.
         sources = name.sources(self._aws)
-        yield [key for s in sources if not s.resource for key in s.look_up(name.text)]
+        yield [*s.look_up(name.text) for s in sources if not s.resource]
         if rivals_only or not sources:
             return
         yield self._indexed(name, {self._app.keys.select: ""})
@@ -136,7 +136,7 @@ class Search:
             for member in workload.members:
                 if text == member.id or any(text == address.value for address in member.addresses):
                     found.add((key, member.id))
-        for entry in (entry for ledger in snapshot.ledgers.values() for entry in ledger.entries):
+        for entry in (*ledger.entries for ledger in snapshot.ledgers.values()):
             if name.qualified == entry.name:
                 found.add((entry.workload, ""))
             elif text in (entry.member, entry.target.id) or _prints_as(str(entry.target), text):

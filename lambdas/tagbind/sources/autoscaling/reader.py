@@ -81,7 +81,7 @@ class ScalingSource(Source):
             for s in subjects
             if s.key in names and (ids := _few_of_many(s, names[s.key]))
         }
-        whole = (name for key in names if key not in few for name in names[key])
+        whole = (*names[key] for key in names if key not in few)
         found = listing.by_name(self.clients, whole)
         groups = {key: [found[name] for name in names[key] if name in found] for key in names}
         return groups | {s.key: self._list_few(s, few[s.key]) for s in subjects if s.key in few}

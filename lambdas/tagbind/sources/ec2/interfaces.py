@@ -91,9 +91,7 @@ class Endpoints(Source):
     def fetch(self, subjects: Sequence[Subject], now: float) -> Iterator[Workload]:
         by_id = {subject.key.id: subject for subject in subjects}
         endpoints = _endpoints(self.clients, "vpc-endpoint-id", list(by_id))
-        found = _interfaces(
-            self.clients, [id for e in endpoints for id in e.get("NetworkInterfaceIds", [])]
-        )
+        found = _interfaces(self.clients, [*e.get("NetworkInterfaceIds", []) for e in endpoints])
         for endpoint in endpoints:
             id, state = endpoint["VpcEndpointId"], endpoint["State"].lower()
             subject, tags = by_id[id], tag_map(endpoint.get("Tags"))
@@ -129,13 +127,12 @@ class Endpoints(Source):
 
 def describe(clients: Clients, name: str, values: Sequence[str]) -> list[NetworkInterfaceTypeDef]:
     return [
-        interface
+        *page["NetworkInterfaces"]
         for batch in chunks(values, machines.FILTER_VALUES)
         for page in clients.ec2.get_paginator("describe_network_interfaces").paginate(
             Filters=[{"Name": name, "Values": machines.literal(batch)}],
             PaginationConfig={"PageSize": 1000},
         )
-        for interface in page["NetworkInterfaces"]
     ]
 
 
@@ -152,7 +149,7 @@ def _endpoints(clients: Clients, name: str, values: Sequence[str]) -> list[VpcEn
     pages = clients.ec2.get_paginator("describe_vpc_endpoints").paginate(
         Filters=[{"Name": name, "Values": machines.literal(values)}]
     )
-    return [endpoint for page in pages for endpoint in page["VpcEndpoints"]]
+    return [*page["VpcEndpoints"] for page in pages]
 
 
 def _member(interface: NetworkInterfaceTypeDef, keys: TagKeys, last: Member | None) -> Member:

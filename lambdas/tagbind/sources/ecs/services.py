@@ -169,7 +169,7 @@ class Services(EcsSource):
 def _native_groups(service: ServiceTypeDef) -> tuple[str, ...]:
     balancers = [
         *service.get("loadBalancers", []),
-        *(each for s in service.get("taskSets", []) for each in s.get("loadBalancers", [])),
+        *(*s.get("loadBalancers", []) for s in service.get("taskSets", [])),
     ]
     arns = {each.get("targetGroupArn") for each in balancers}
     arns |= {b.get("advancedConfiguration", {}).get("alternateTargetGroupArn") for b in balancers}

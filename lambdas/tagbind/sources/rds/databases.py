@@ -102,7 +102,7 @@ class AuroraClusters(EndpointSource):
         if not _RESOURCE_ID.fullmatch(key.id):
             return None
         pages = self.clients.rds.get_paginator("describe_db_clusters").paginate()
-        for cluster in (cluster for page in pages for cluster in page["DBClusters"]):
+        for cluster in (*page["DBClusters"] for page in pages):
             # An ARN may spell it in lower case.
             if cluster.get("DbClusterResourceId", "").lower() == key.id.lower():
                 name, tags = cluster["DBClusterIdentifier"], tag_map(cluster.get("TagList"))
