@@ -13,7 +13,7 @@ from tagbind_cdk.storage import Storage
 
 FULL_WIDTH = 24
 
-Row = list[cloudwatch.IWidget]
+type Row = list[cloudwatch.IWidget]
 
 
 def dashboard(

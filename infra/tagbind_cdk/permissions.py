@@ -28,7 +28,7 @@ TABLE_WRITES = ["dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:UpdateI
 LOCAL_SERVICES = ("elasticloadbalancing", "lambda")
 ONLY_FOR_ELB = {"StringEquals": {"lambda:Principal": "elasticloadbalancing.amazonaws.com"}}
 
-Statements = list[iam.PolicyStatement]
+type Statements = list[iam.PolicyStatement]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """boto3 clients, each made on first use so that a handler pays only for those it calls."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import boto3
 from botocore.config import Config
@@ -35,7 +35,25 @@ CONFIG = Config(
 _STATE_CONFIG = CONFIG.merge(Config(connect_timeout=1, read_timeout=2))
 
 
+def _on_first_use(service: str) -> Any:
+    return property(lambda clients: clients._client(service))
+
+
 class Clients:
+    autoscaling: AutoScalingClient = _on_first_use("autoscaling")
+    cloudwatch: CloudWatchClient = _on_first_use("cloudwatch")
+    dynamodb: DynamoDBClient = _on_first_use("dynamodb")
+    ec2: EC2Client = _on_first_use("ec2")
+    ecs: ECSClient = _on_first_use("ecs")
+    eks: EKSClient = _on_first_use("eks")
+    elb: ElasticLoadBalancingv2Client = _on_first_use("elbv2")
+    functions: LambdaClient = _on_first_use("lambda")
+    rds: RDSClient = _on_first_use("rds")
+    sqs: SQSClient = _on_first_use("sqs")
+    ssm: SSMClient = _on_first_use("ssm")
+    sts: STSClient = _on_first_use("sts")
+    tagging: ResourceGroupsTaggingAPIClient = _on_first_use("resourcegroupstaggingapi")
+
     def __init__(self, make: Callable[..., Any] | None = None, meter: Meter | None = None) -> None:
         """`make` is a session's `client` method; by default, the default session's."""
         self.make: Callable[..., Any] = make or boto3.client
@@ -54,55 +72,3 @@ class Clients:
         # for a loop and stop it, in Regions where the stack cannot turn the detection off.
         client.meta.events.unregister("before-call", add_recursion_detection_header)
         return client
-
-    @property
-    def elb(self) -> ElasticLoadBalancingv2Client:
-        return cast("ElasticLoadBalancingv2Client", self._client("elbv2"))
-
-    @property
-    def autoscaling(self) -> AutoScalingClient:
-        return cast("AutoScalingClient", self._client("autoscaling"))
-
-    @property
-    def cloudwatch(self) -> CloudWatchClient:
-        return cast("CloudWatchClient", self._client("cloudwatch"))
-
-    @property
-    def dynamodb(self) -> DynamoDBClient:
-        return cast("DynamoDBClient", self._client("dynamodb"))
-
-    @property
-    def ec2(self) -> EC2Client:
-        return cast("EC2Client", self._client("ec2"))
-
-    @property
-    def ecs(self) -> ECSClient:
-        return cast("ECSClient", self._client("ecs"))
-
-    @property
-    def eks(self) -> EKSClient:
-        return cast("EKSClient", self._client("eks"))
-
-    @property
-    def functions(self) -> LambdaClient:
-        return cast("LambdaClient", self._client("lambda"))
-
-    @property
-    def rds(self) -> RDSClient:
-        return cast("RDSClient", self._client("rds"))
-
-    @property
-    def sqs(self) -> SQSClient:
-        return cast("SQSClient", self._client("sqs"))
-
-    @property
-    def ssm(self) -> SSMClient:
-        return cast("SSMClient", self._client("ssm"))
-
-    @property
-    def sts(self) -> STSClient:
-        return cast("STSClient", self._client("sts"))
-
-    @property
-    def tagging(self) -> ResourceGroupsTaggingAPIClient:
-        return cast("ResourceGroupsTaggingAPIClient", self._client("resourcegroupstaggingapi"))

@@ -1,12 +1,12 @@
 """Two shapes that every AWS API has: lists of tags, and limits on the size of a batch."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import batched
 from typing import Any
 
 
-def chunks[T](items: Sequence[T], size: int) -> Iterator[list[T]]:
-    for start in range(0, len(items), size):
-        yield list(items[start : start + size])
+def chunks[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
+    return map(list, batched(items, size, strict=False))
 
 
 def tag_map(tags: Iterable[Mapping[str, Any]] | None) -> dict[str, str]:

@@ -23,8 +23,8 @@ from tagbind.workqueue.lease import Lease
 from tagbind.workqueue.line import NotYet
 from tagbind.workqueue.queue import Message
 
-Controller = Callable[[Context], Result]
-Task = Callable[[TaskContext, str], None]
+type Controller = Callable[[Context], Result]
+type Task = Callable[[TaskContext, str], None]
 
 # After a pass this short, the worker runs the next job itself and saves a trip through the queue.
 _QUICK = 2

@@ -22,7 +22,7 @@ from tagbind.aws.clients import CONFIG, Clients
 from tagbind.inspect.failures import InspectError
 from tagbind.settings import Settings
 
-Progress = Callable[[str], None]
+type Progress = Callable[[str], None]
 
 DEFAULT_STACK = "Tagbind"
 _OUTPUT = "tagbind deployment"

@@ -22,7 +22,7 @@ from tagbind.inspect.reads import Reads
 from tagbind.inspect.stored import is_overdue
 from tagbind.resync import discovery
 
-_Native = list[tuple[Record, Link]]
+type _Native = list[tuple[Record, Link]]
 
 
 class PendingChange(NamedTuple):

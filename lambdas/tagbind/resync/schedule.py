@@ -105,7 +105,7 @@ def _spread(audits: Sequence[Audit], seconds: float) -> list[tuple[Audit, int]]:
 
 
 def _batches(name: str, keys: Iterable[Key], size: int) -> list[Audit]:
-    return [Audit(name, tuple(batch)) for batch in chunks(list(keys), size)]
+    return [Audit(name, tuple(batch)) for batch in chunks(keys, size)]
 
 
 def _of_workloads(app: App, keys: Iterable[Key], name: str = WORKLOADS) -> list[Audit]:

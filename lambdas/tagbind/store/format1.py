@@ -26,7 +26,7 @@ RATES = (("control", "rate:urgent"), ("control", "rate:routine"))
 _WITNESSES = (PAUSE, ("control", "sweep"), (JOBS, "catalog"))
 _FLAGS = ("lease", "asked", "suspected", "wake", "behind")
 
-Raw = dict[str, Any]
+type Raw = dict[str, Any]
 
 
 def is_present(table: Table) -> bool:
@@ -46,7 +46,7 @@ def fence(table: Table) -> None:
 def job_of_message(raw: Raw) -> str | None:
     """The job that a format 1 message is for. Empty for an audit, and None for a newer message."""
     if "turn" in raw:
-        return cast("str", raw["job"])
+        return cast(str, raw["job"])
     return "" if {"of", "ids"} <= raw.keys() else None
 
 

@@ -21,8 +21,8 @@ SHARDS = 2
 _KEYS_PER_GET, _ITEMS_PER_WRITE = 100, 25
 _BATCH_ATTEMPTS, _FIRST_BATCH_WAIT = 6, 0.025
 
-Item = dict[str, Any]
-ItemKey = tuple[str, str]
+type Item = dict[str, Any]
+type ItemKey = tuple[str, str]
 
 
 class Conflict(Exception):
@@ -49,7 +49,7 @@ class Table:
 
     def get(self, keys: Iterable[ItemKey]) -> dict[ItemKey, Item]:
         found = []
-        for batch in chunks(list(dict.fromkeys(keys)), _KEYS_PER_GET):
+        for batch in chunks(dict.fromkeys(keys), _KEYS_PER_GET):
             request = {"Keys": [self._key(key) for key in batch], "ConsistentRead": True}
             for reply in self._batch(self._clients.dynamodb.batch_get_item, request):
                 found += [self._item(raw) for raw in reply["Responses"].get(self._name, [])]

@@ -16,7 +16,7 @@ _LONGEST_WAIT = 700
 _LABEL = 9
 
 # A target's health in a group, or an instance's state in an Auto Scaling group.
-States = dict[tuple[str, str], str]
+type States = dict[tuple[str, str], str]
 
 
 class Stage:

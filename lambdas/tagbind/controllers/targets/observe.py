@@ -18,7 +18,7 @@ from tagbind.core.plan.readiness import needs_slow_start
 # A pass reads the record of every linked workload, and has to do so well within its deadline.
 MAX_WORKLOADS = 3000
 
-Subnets = Callable[[Group], tuple[Network, ...] | None]
+type Subnets = Callable[[Group], tuple[Network, ...] | None]
 
 
 def observe(

@@ -10,15 +10,13 @@ from tagbind.core.model.records import Record
 from tagbind.key import Key
 from tagbind.store.store import RECORDS
 
-_NONE: Mapping[Key, Record | None] = {}
-
 
 def linked_records(
     app: App,
     arn: str,
     group: Group | None,
     ledger: Ledger,
-    changed: Mapping[Key, Record | None] = _NONE,
+    changed: Mapping[Key, Record | None] = frozendict(),
 ) -> list[Record]:
     """A group of 900 lone instances has 900 records, and one join changes one of them.
 

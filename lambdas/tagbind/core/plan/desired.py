@@ -12,7 +12,7 @@ from tagbind.core.model.groups import PROBABLY_OUTSIDE
 from tagbind.core.model.records import Link, Record
 from tagbind.core.plan.ports import PortError, host_port
 
-Network = IPv4Network | IPv6Network
+type Network = IPv4Network | IPv6Network
 _PRIVATE = [
     ip_network(block)
     for block in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
