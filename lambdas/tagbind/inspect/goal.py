@@ -122,7 +122,7 @@ def _left_over(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
     owned = {e.target for e in forecast.inputs.ledger.entries if focus.resource.owns(e)}
     going = {entry.target for entry in forecast.plan.ledger.entries if not entry.wanted}
     going.update(entry.target for entry in forecast.plan.deregister)
-    going.update(*hold.targets for hold in forecast.holds)
+    going |= {*hold.targets for hold in forecast.holds}
     if targets := [target for target in owned & going if observed.of(target).registered]:
         message = f"Still in {forecast.group.name}: {listed(targets, 3)}."
         yield Finding(Code.REMOVAL_HELD, focus.resource.name, message, _explain(focus))

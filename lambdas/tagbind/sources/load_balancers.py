@@ -57,7 +57,7 @@ class LoadBalancers(Source):
         elb, arn = self.clients.elb, subject.key.id
         flavour, name, _ = arn.split("/")[-3:]
         described = elb.describe_tags(ResourceArns=[arn])["TagDescriptions"]
-        tags = tag_map(*description.get("Tags", []) for description in described)
+        tags = tag_map([*description.get("Tags", []) for description in described])
         if flavour != "app":
             message = f"{name} is not an Application Load Balancer, so it cannot be a target."
             finding = Finding(

@@ -71,7 +71,7 @@ class Questions:
         traffic = [each.traffic for each in self._requests if each.traffic]
         return replace(
             inputs,
-            adopt=frozenset(*each.adopt for each in self._requests),
+            adopt=frozenset({*each.adopt for each in self._requests}),
             traffic=traffic[-1] if traffic else inputs.traffic,
         )
 

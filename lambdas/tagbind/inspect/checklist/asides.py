@@ -71,7 +71,7 @@ def _reported(focus: Focus) -> Iterator[Step]:
     for record in preview.linked.get(resource.key.id, ()):
         names.update((record.workload.name, record.workload.key.account))
     seen = {*each.findings for each in focus.forecasts.values()}
-    seen.update(*record.findings for record in preview.records.values())
+    seen |= {*record.findings for record in preview.records.values()}
     for finding in preview.findings(focus.forecasts.values()):
         if finding.resource in names and not (finding in seen and finding.code in _CHECKED):
             check = "Rollout" if finding.code in rollouts.CODES else "Reported"

@@ -30,7 +30,7 @@ def assemble(
         parents=last.parents if last else (),
         vpc=max((m.vpc for m in members), default="") or (last.vpc if last else ""),
         desired=max(sum(group.desired for group in groups) - rebooting, 0),
-        native=tuple(sorted(*group.native for group in groups)),
+        native=tuple(sorted([*group.native for group in groups])),
         scaling_groups=tuple(sorted(group.name for group in groups)),
         findings=tuple(_findings(key.id, members, unreadable)),
     )
