@@ -19,6 +19,7 @@ from botocore.exceptions import ClientError
 from tagbind.app import App
 from tagbind.aws import errors
 from tagbind.aws.clients import CONFIG, Clients
+from tagbind.aws.meter import STATE_SERVICES
 from tagbind.inspect.failures import InspectError
 from tagbind.settings import Settings
 
@@ -38,7 +39,6 @@ _PATIENT = Config(
 class Deployment:
     settings: Settings
     sweeper: str
-    dead_letters: str
     since: float
 
 
@@ -65,7 +65,7 @@ class Installation:
     def client(self, service: str, config: Config = CONFIG) -> Any:
         client = self._make(service, config=config.merge(_PATIENT))
         client.meta.events.register("response-received", self._read_the_date)
-        if service not in ("dynamodb", "sqs"):
+        if service not in STATE_SERVICES:
             client.meta.events.register("before-call", self._count)
         if service == "elbv2":
             client.meta.events.register("before-call", self._pace)
@@ -112,7 +112,6 @@ class Installation:
         return Deployment(
             replace(settings, resolve_names=False),
             variables["TAGBIND_SWEEPER"],
-            variables["TAGBIND_DEAD_LETTERS"],
             stack["CreationTime"].timestamp(),
         )
 

@@ -64,7 +64,7 @@ def status(aws: Installation, text: str | None = None, *, everything: bool = Fal
     """Of the groups that the text names, or of the whole installation."""
     deployment, reads = aws.require(), Reads(aws)
     snapshot = reads.stored.whole if text is None else _of_some(reads, text)
-    dead_letters = _length(aws, deployment.dead_letters)
+    dead_letters = _length(aws, deployment.settings.dead_letters)
     brief = len(snapshot.groups) > FEW_GROUPS and not everything
     held = {
         finding
@@ -179,7 +179,7 @@ def _of_the_deployment(aws: Installation, control: Control, dead: int) -> Iterat
         message = f"No sweep has succeeded since {report.timestamp(last)}, so drift goes unnoticed."
         yield Finding(Code.READ_FAILED, stack, message, f"Read the log of {deployment.sweeper}.")
     if dead:
-        queue = deployment.dead_letters.rpartition("/")[2]
+        queue = deployment.settings.dead_letters.rpartition("/")[2]
         message = f"The queue {queue} holds what could not be handled: {dead:,} in all."
         fix = "Read the messages, then purge it. The sweep covers what they missed."
         yield Finding(Code.READ_FAILED, stack, message, fix)

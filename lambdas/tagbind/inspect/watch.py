@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tagbind.core.findings import Code, Finding
-from tagbind.core.model.groups import Attributes
 from tagbind.core.plan.report import timestamp
 from tagbind.inspect import rollouts
 from tagbind.inspect.checklist.accounts import unseen
@@ -102,7 +101,7 @@ class Watch:
         changes = aws.app.history.of(self.name, aws.now)
         left = {name: change.at for name, change in changes if change.action == "deregistered"}
         for name in sorted(left.keys() & groups.keys()):
-            quiet = left[name] + groups[name].drain_seconds(Attributes(delay=0))
+            quiet = left[name] + groups[name].lingers
             if aws.now < quiet:
                 message = f"{name} may be sending it requests until {timestamp(quiet)}."
                 yield Finding(Code.DRAINING, self.name, message, "Wait longer.")

@@ -88,9 +88,8 @@ def misfit(workload: Workload, binding: Binding, group: Group, keys: TagKeys) ->
         fix = f"Give {keys.accept} on {group.name} a selector with account:{account}."
         return miss(Code.NOT_ACCEPTED, why, fix)
     if not consents(group, workload):
-        accepts = " + ".join(map(str, group.policy.accept)) or "none"
         fix = f"Change {keys.accept} on {group.name}, or the tags of {name}."
-        return miss(Code.NOT_ACCEPTED, f"the group accepts only {accepts!r}", fix)
+        return miss(Code.NOT_ACCEPTED, f"the group accepts only {group.policy.accept_text!r}", fix)
     if "QUIC" in group.protocol:
         fix = "Register QUIC targets yourself."
         return miss(Code.UNSUPPORTED, "each QUIC target needs a server id of its own", fix)

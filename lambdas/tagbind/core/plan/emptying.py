@@ -74,9 +74,8 @@ def _restore(inputs: PlanInput, removal: Removal) -> str:
     """How to undo the loss, for somebody who may not know what it was."""
     group, keys = inputs.observed.group, inputs.keys
     record, binding, name = removal.record, removal.link.binding, removal.record.workload.name
-    accepts = " + ".join(map(str, group.policy.accept)) or "none"
     if not group.policy.opted_in:
-        return f"Restore {keys.accept} = {accepts} on {group.name}"
+        return f"Restore {keys.accept} = {group.policy.accept_text} on {group.name}"
     if record.workload.host:
         return f"Restore {name} to {keys.dns} on {group.name}"
     if record.deleted:

@@ -22,6 +22,10 @@ class Policy:
     unreadable: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def accept_text(self) -> str:
+        return " + ".join(map(str, self.accept)) or "none"
+
 
 def read_policy(name: str, tags: Mapping[str, str], keys: TagKeys, last: Policy | None) -> Policy:
     # With no good mode to fall back on, the safe reading of a bad one is to write nothing.

@@ -15,8 +15,6 @@ from tagbind.sources.autoscaling.node_groups import node_group_of
 from tagbind.sources.autoscaling.reader import ScalingSource, differs
 from tagbind.sources.source import Permission, Subject
 
-__all__ = ["ScalingGroups", "node_group_of"]
-
 
 class ScalingGroups(ScalingSource):
     kind = SCALING_GROUP

@@ -9,7 +9,8 @@ from tagbind.core.model import Life, Member, Note, SourceState, Workload
 from tagbind.core.model.requests import RefreshRequest
 from tagbind.core.model.states import InstanceState
 from tagbind.key import Key
-from tagbind.sources.autoscaling.groups import ScalingGroups, node_group_of
+from tagbind.sources.autoscaling.groups import ScalingGroups
+from tagbind.sources.autoscaling.node_groups import node_group_of
 from tagbind.sources.ec2 import machines
 from tagbind.sources.ec2.by_id import IDS_PER_CALL
 from tagbind.sources.source import Event, EventRule, IfUnknown, RoutedEvent, Source, Subject, dated

@@ -7,6 +7,7 @@ from functools import cached_property
 from tagbind.core.findings import Code, Finding
 from tagbind.core.model import Life, Member, Note, Workload
 from tagbind.key import Key
+from tagbind.sources.ec2 import machines
 from tagbind.sources.ecs import tasks
 from tagbind.sources.ecs.containers import Containers, Definition
 from tagbind.sources.source import Permission, Source
@@ -16,7 +17,7 @@ OPTIONS = ("port", "named-port", "vpc")
 
 class EcsSource(Source):
     permissions = (
-        Permission("ec2:DescribeInstances"),
+        *machines.PERMISSIONS,
         Permission("ec2:DescribeSubnets"),
         Permission("ecs:DescribeContainerInstances", "container-instance/*"),
         Permission("ecs:DescribeServiceDeployments", "service/*"),

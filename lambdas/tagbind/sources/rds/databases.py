@@ -11,13 +11,7 @@ from tagbind.core.model.requests import RefreshRequest
 from tagbind.core.model.states import DatabaseState
 from tagbind.key import Key
 from tagbind.sources.rds.endpoints import EndpointSource
-from tagbind.sources.source import (
-    Event,
-    EventRule,
-    IfUnknown,
-    RoutedEvent,
-    Subject,
-)
+from tagbind.sources.source import Event, EventRule, IfUnknown, RoutedEvent, Subject
 
 # A cluster has a second ARN, with its resource id in place of its name.
 _RESOURCE_ID = re.compile("cluster-[A-Z0-9]{26}", re.IGNORECASE)
@@ -54,10 +48,8 @@ class Databases(EndpointSource):
         for database in found:
             tags = tag_map(database.get("TagList"))
             if cluster := database.get("DBClusterIdentifier"):
-                parent, copy_of = (
-                    Key(self.account, AuroraClusters.kind, cluster),
-                    f"the cluster {cluster}",
-                )
+                parent = Key(self.account, AuroraClusters.kind, cluster)
+                copy_of = f"the cluster {cluster}"
                 yield Workload(subject.key, name, tags, parents=(parent,), copy_of=copy_of)
                 continue
             host = database.get("Endpoint", {}).get("Address", "")

@@ -12,11 +12,7 @@ from tagbind.core.plan.desired import is_private
 from tagbind.key import Key
 from tagbind.sources.dns import answers, resolver
 from tagbind.sources.ec2 import interfaces
-from tagbind.sources.source import (
-    Permission,
-    Source,
-    Subject,
-)
+from tagbind.sources.source import Permission, Source, Subject
 
 # RDS announces a failover before DNS shows it, so an event starts a watch. In seconds.
 _WATCH_FOR, _WATCH_EVERY = 120, 5
@@ -102,12 +98,12 @@ class EndpointSource(Source):
         addresses = tuple(_follow(hosts, follower, known))
         # With no VPC to vouch for it, a public address is judged by the group's subnets.
         private = all(a.family == "ipv6" or is_private(a.value) for a in addresses)
-        member = Member(subject.key.id, addresses, vpc if private else "")
+        member = Member(name, addresses, vpc if private else "")
         if not addresses:
             member = replace(member, life=Life.OUT, state="not resolving")
         return Workload(
             subject.key,
-            subject.key.id,
+            name,
             tags,
             types=("ip",),
             options=self.options,
