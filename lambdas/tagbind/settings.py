@@ -19,9 +19,8 @@ class Settings:
     nameservers: tuple[str, ...] = ()
     members: tuple[str, ...] = ()  # The other accounts whose workloads may join.
     member_role: str = ""
-    # Off for an operator's machine, which may not see the private zones that the deployment does.
-    # Names then keep the addresses that the deployment last found. Nor can it assume a member's
-    # role, so those workloads stay as the deployment last read them.
+    # Off for an operator's machine, which may not see private zones and cannot assume a member's
+    # role. Names and members' workloads then stay as the deployment last read them.
     resolve_names: bool = True
 
     def serves(self, account: str) -> bool:

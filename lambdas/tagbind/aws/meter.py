@@ -14,7 +14,8 @@ from tagbind.aws.errors import THROTTLES, TIME_OUTS, OutOfTime
 
 # The services in which a pass keeps its progress.
 STATE_SERVICES = ("dynamodb", "sqs")
-# Seconds that must remain when a call starts. The others leave room for those that save state.
+# Seconds that must remain when a call starts. Other services need more, so that the pass can still
+# save its state afterwards.
 _NEEDED_FOR_STATE, _NEEDED_FOR_OTHERS = 6, 16
 
 

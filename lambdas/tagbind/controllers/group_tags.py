@@ -37,19 +37,19 @@ def reconcile(ctx: Context) -> Result:
     tags_only = {arn for arn, cause in causes.items() if cause.at}
     tags_only |= {each.key.id for each in waiting if not causes[each.key.id].swept}
     fresh = _read(ctx, causes.keys(), tags_only, stored)
-    in_play = app.store.ledgers(causes)
+    ledgers = app.store.ledgers(causes)
 
     changed, before = [], dict(stored)
     for arn, cause in causes.items():
         group = fresh.get(arn)
         # A group that opts out is remembered for as long as it has targets of ours to give up.
-        if group and not group.policy.opted_in and arn not in in_play:
+        if group and not group.policy.opted_in and arn not in ledgers:
             group = None
         if group != stored.get(arn):
             ctx.check()
             stored.save(arn, group and replace(group, changed_at=time.time()))
             changed.append(cause)
-            if arn in in_play:
+            if arn in ledgers:
                 ctx.outbox.reconcile(arn, ReconcileRequest(at=cause.at, swept=cause.swept))
             for finding in group.policy.findings if group else ():
                 app.report(finding)

@@ -13,10 +13,13 @@ from tagbind.key import Key
 
 
 def catalog(app: App) -> Catalog:
-    """Every group, read again only if the one job that writes them has run since last time."""
+    """Every group, read again only if the one job that writes them has run since last time.
+
+    Each pass gives the job a new fencing token, so between passes that is the groups' version.
+    """
     subject = Key(app.settings.account, GROUP)
     job = app.jobs.of(names.GROUP_TAGS, [subject]).get(subject)
-    return app.store.catalog(job.fencing_token if job and not job.lease else object())
+    return app.store.catalog(job.fencing_token if job and not job.lease else None)
 
 
 def ledgers_for(app: App, records: Iterable[Record]) -> Mapping[str, Ledger]:

@@ -16,9 +16,11 @@ from tagbind.workqueue.jobs import REQUESTS_PER_ITEM
 from tagbind.workqueue.priority import Priority
 from tagbind.workqueue.queue import JobKey, Message
 
-# Of one workload's groups, this many go at full priority. The rest are bulk, and beyond ELB's burst
-# they are spread out at its write rate, so that they do not fill the queue only to be turned away.
-_NARROW, _AT_ONCE, _SECONDS_APART = 8, 16, 0.25
+# Of one workload's groups, this many go at full priority. The rest are bulk.
+_AT_FULL_PRIORITY = 8
+# Beyond ELB's burst they are spread out at its write rate, so that they do not fill the queue only
+# to be turned away.
+_AT_ONCE, _SECONDS_APART = 16, 0.25
 # Seconds from a final event's arrival for which the ordinary read may try to deal with it.
 _PATIENCE = 3
 # A task that has waited this long is dropped: by then the sweep has sent its successor.
@@ -60,7 +62,7 @@ class Outbox:
         if priority is None:
             priority = Priority.NORMAL_BULK if request.swept else Priority.NORMAL
         delay = max(rank - _AT_ONCE, 0) * _SECONDS_APART
-        priority = priority if rank < _NARROW else priority.bulk
+        priority = priority if rank < _AT_FULL_PRIORITY else priority.bulk
         self.ask(names.TARGETS, group_key(group), request, priority, delay)
 
     def ask(

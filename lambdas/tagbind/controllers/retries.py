@@ -16,7 +16,7 @@ from tagbind.workqueue.priority import Priority
 # An event can outrun the read that it prompts. If that read shows nothing new, it is repeated after
 # each of these delays, as a consistency recheck.
 RECHECKS = (2, 8)
-# Beyond this many, the sweep finds them again.
+# Retries beyond this many are dropped, and the sweep finds them again.
 _MOST_RETRIES = 1000
 _MOST_FINDINGS = 20
 # Something with no record is given up after this many failed reads. The sweep finds it if tagged.

@@ -17,7 +17,7 @@ from tagbind.core.model.requests import RefreshRequest
 from tagbind.key import Key
 from tagbind.store import codec
 
-# Each worker may ask in vain this many times at once, and then once in this many seconds.
+# Each worker may get this many answers of "not tagged" at once, and then one in this many seconds.
 _BURST, _EVERY = 10, 60
 _ANSWER_LIFETIME = 600
 

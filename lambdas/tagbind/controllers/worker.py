@@ -47,17 +47,17 @@ class Worker:
         started, first = time.time(), message
         following: Message | None = message
         # The ELB rate is settled last, off the path from the event to the write.
-        with ExitStack() as accounts:
+        with ExitStack() as settlements:
             while following:
                 calls, writes = _elb_use(app)
                 try:
                     run = self._task if following.payload else self._pass
                     ctx, messages = run(following)
                 except Conflict:
-                    return  # A later pass has the job, and answers for this message.
+                    return  # The message is stale, or another worker has the lease.
                 made, written = _elb_use(app)
                 used = Booking(ctx.priority, made - calls, written - writes)
-                accounts.callback(app.rate.settle, ctx.booking, used)
+                settlements.callback(app.rate.settle, ctx.booking, used)
                 quick = time.time() < started + _QUICK and meter.has_time()
                 following = _take_next(messages, first) if quick else None
                 app.queue.send(messages)
@@ -110,8 +110,9 @@ class Worker:
     def _reconcile(self, ctx: Context) -> Result:
         name = ctx.job.key.controller
         # In an account that is no longer a member, hooks and rollouts are out of reach for good.
-        for follower in () if self._app.settings.serves(ctx.key.account) else FOLLOWERS:
-            if follower.name == name:
+        for follower in FOLLOWERS:
+            if follower.name == name and not self._app.settings.serves(ctx.key.account):
+                # These are read only so that the state is erased and the inbox emptied.
                 ctx.state(follower.state)
                 ctx.requests(ReconcileRequest)
                 return Result(follower.state())
@@ -132,7 +133,7 @@ class Worker:
         except NotYet as wait:
             again = wait.until
         except Conflict:
-            again = time.time()  # Unlike a job's, its work has no lease holder to answer for it.
+            again = time.time()  # It lost a race to write, and no lease holder will redo it.
         messages = ctx.outbox.post(time.time())
         if again and again < message.expires:
             messages.append((message, again - time.time()))

@@ -79,7 +79,7 @@ class TargetsClient:
 
 
 def _is_about_the_targets(error: Exception) -> bool:
-    """ELB's code for a second target in a group of one is undocumented, so this is no list."""
+    """Goes by the HTTP status: ELB documents no code for a second target in a group of one."""
     if errors.blames_a_target(error):
         return True
     if not isinstance(error, ClientError) or errors.code(error) in errors.THROTTLES:

@@ -12,7 +12,7 @@ from tagbind.settings import Settings
 
 
 def start(*clients: str) -> App:
-    """Those of the table and the queues are always built. Any other is built on first use."""
+    """Builds these clients, and those of the table and queues. Others are built on first use."""
     try:
         app = App(Settings.read(os.environ))
         for name in ("dynamodb", "sqs", *clients):

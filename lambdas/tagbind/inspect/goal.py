@@ -105,7 +105,7 @@ def _expected(record: Record, old: set[str]) -> int:
 
 
 def _unsound(focus: Focus, forecast: Forecast) -> Iterator[Finding]:
-    """What ELB's health does not show: yesterday's tag, or a function that it may not invoke."""
+    """What ELB's health does not show: an invalid tag, or a function that it may not invoke."""
     app, group, ledger = focus.preview.aws.app, forecast.group, forecast.inputs.ledger
     for record, _ in focus.links(group.arn):
         yield from (finding for finding in record.findings if finding.code == Code.TAG_INVALID)

@@ -26,7 +26,7 @@ _ACCOUNTS_PER_JOB = 10
 
 def request_discovery(app: App, snapshot: Snapshot, outbox: Outbox) -> None:
     """The sweep's part."""
-    # A job that the list has shrunk away from runs once more, to clear its findings.
+    # With fewer members, a job may have no accounts left. It runs once more, to clear its findings.
     stale = {
         key.subject
         for key, job in snapshot.jobs.items()
@@ -41,7 +41,7 @@ def request_discovery(app: App, snapshot: Snapshot, outbox: Outbox) -> None:
 
 def reconcile(ctx: Context) -> Result:
     app, accounts = ctx.app, jobs(ctx.app).get(ctx.key, ())
-    ctx.requests(ReconcileRequest)
+    ctx.requests(ReconcileRequest)  # Read only to empty the inbox.
     known: dict[str, dict[Key, Workload]] = defaultdict(dict)
     for key, record in app.store.records().items():
         known[key.account][key] = record.workload

@@ -46,7 +46,7 @@ def plan(app: App, snapshot: Snapshot, found: Discovery, now: float, *, full: bo
     group_slices = max(slices, math.ceil(group_seconds / period))
     groups = sorted(snapshot.groups) if full else _slice(snapshot.groups, tick, group_slices)
     # ELB announces no recovery, and an alarm should not last until the group's next audit.
-    groups += sorted(_ailing(snapshot).difference(groups))[:ARNS_PER_CALL]
+    groups += sorted(_without_a_healthy_target(snapshot).difference(groups))[:ARNS_PER_CALL]
     # While the rate is booked beyond this sweep, more ELB audits would only lengthen the line.
     if routine_line_ends(snapshot.control.items.get(RATE, {})) > now + period and not full:
         groups = []
@@ -127,7 +127,7 @@ def _of_groups(snapshot: Snapshot, arns: Sequence[str]) -> list[Audit]:
     return [Audit(GROUPS, tuple(map(group_key, batch))) for batch in batches]
 
 
-def _ailing(snapshot: Snapshot) -> set[str]:
+def _without_a_healthy_target(snapshot: Snapshot) -> set[str]:
     return {
         arn
         for arn, ledger in snapshot.ledgers.items()

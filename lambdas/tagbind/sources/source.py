@@ -1,4 +1,4 @@
-"""What a kind of workload must provide. Everything else in tagbind is the same for all kinds."""
+"""What a kind of workload must provide."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence

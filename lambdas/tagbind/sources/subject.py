@@ -52,7 +52,7 @@ class Subject:
         return self.last.state if self.last else SourceState()
 
     def as_of(self, now: float) -> Subject:
-        """Without the notes that have expired. Their members must be read, so nor with a focus."""
+        """Without the notes that have expired. If any has, the whole workload is to be read."""
         notes = believed(self.notes, now)
         return self if notes == self.notes else replace(self, notes=notes, focus=frozenset())
 

@@ -105,7 +105,7 @@ class Store:
     def __init__(self, table: Table) -> None:
         self._table = table
         self.documents = Documents(table)
-        self._catalog: tuple[object, Catalog] | None = None
+        self._catalog: tuple[str | None, Catalog] | None = None
 
     def load(
         self,
@@ -166,9 +166,9 @@ class Store:
         """What a controller keeps for each of these subjects."""
         return self.documents.get(state_of(controller, shape), keys)
 
-    def catalog(self, version: object) -> Catalog:
-        """Every group, read again only if `version` is not what it was last time."""
-        if self._catalog is None or self._catalog[0] != version:
+    def catalog(self, version: str | None) -> Catalog:
+        """Every group, read again unless `version` is known and is what it was last time."""
+        if version is None or self._catalog is None or self._catalog[0] != version:
             self._catalog = version, Catalog(self.groups().values())
         return self._catalog[1]
 

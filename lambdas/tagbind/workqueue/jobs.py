@@ -53,7 +53,7 @@ class Job:
     debounce_until: float = 0  # Runs ahead of the clock while passes come in a burst.
     pending_since: float = 0  # Since when it has had work that it could not finish.
     failures: int = 0
-    status: bytes = b""  # The controller's account of the last pass.
+    status: bytes = b""  # What the controller reported of the last pass.
     memo: bytes = b""  # What the controller carries from one pass to the next.
 
     @classmethod

@@ -27,10 +27,10 @@ class Lease:
         self._key = item_key(message.to)
         self._read: list[ItemKey] = []
         self._unread = False
+        self._token = token()
         self.started = time.time()
         marks = ", ".join(f"#{dirty_mark(priority)}" for priority in Priority)
-        # The pass answers for every mark, so it needs them as they were before it clears them.
-        self._token = token()
+        # The pass takes the priority of the best mark, so it needs the item as it was before.
         before = table.exchange(
             self._key,
             "SET #fencing_token = :mine, #lease = :end,"

@@ -4,7 +4,11 @@ from enum import IntEnum
 
 
 class Priority(IntEnum):
-    """Lower goes first. A bulk class is the rest of a wide change, so it crowds out no other."""
+    """Lower goes first.
+
+    When one change asks for many jobs, all but the first few get the bulk class, so that they do
+    not hold up other changes.
+    """
 
     URGENT = 0
     URGENT_BULK = 1

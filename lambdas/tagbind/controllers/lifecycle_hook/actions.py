@@ -26,7 +26,7 @@ _CAP_MARGIN = 120
 class Wait:
     """One instance's lifecycle action."""
 
-    since: float  # The member's, which tells this action from an earlier one.
+    since: float  # `Member.since`, which tells this action from an earlier one.
     beat_at: float  # When its next heartbeat is due. The earliest belongs to the first to expire.
     over: bool = False
     renewed: bool = False

@@ -20,15 +20,18 @@ from tagbind.sources.subject import expiries
 _DEBOUNCE, _DEBOUNCE_A_STRANGER = 2, 0.15
 # Seconds that the pass keeps for passing its news on and giving back its lease.
 _TO_FINISH = 8
+# With more other records than this to store, the groups that lost a member are told first.
 _MANY = 50
-# In groups: one for each of the urgent queue's workers.
+# How many groups get a head start: one for each of the urgent queue's workers.
 _HEAD_START = 8
 
 
 def reconcile(ctx: Context) -> Result:
     app, retries = ctx.app, RetrySchedule(ctx)
-    if not retries.requests or not app.sources.knows(ctx.key):
-        return retries.result(0) if app.sources.knows(ctx.key) else Result()
+    if not app.sources.knows(ctx.key):
+        return Result()
+    if not retries.requests:
+        return retries.result(0)
     source = app.sources.of(ctx.key)
     stored = app.store.load(workloads=retries.requests).records
     ctx.enter(source.service)

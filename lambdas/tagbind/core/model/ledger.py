@@ -145,7 +145,7 @@ class Change:
     """A line of history."""
 
     at: float
-    action: str  # registered, deregistered or adopted
+    action: str  # registered, deregistered or adopted; for a rollout, such as held or rolled back
     target: str
     workload: str
     member: str

@@ -10,7 +10,9 @@ from tagbind.core.model import Life, Workload
 from tagbind.core.tags.selectors import Binding
 from tagbind.key import Key
 
+# Seconds for which a lost link keeps its targets: many tools edit a tag by deleting it first.
 GRACE = 30
+# A link that began up to this many seconds before another was lost counts as its successor.
 MOVE_WINDOW = 300
 
 
@@ -31,8 +33,8 @@ class Link:
     group: str
     binding: Binding
     since: float
-    lost: float | None = None
-    withdrawn: bool = False
+    lost: float | None = None  # When it stopped matching.
+    withdrawn: bool = False  # It is lost, and the group no longer accepts the workload.
 
     @property
     def route(self) -> str:
@@ -87,7 +89,7 @@ class Record:
 
 
 def digest(*facts: object) -> str:
-    """Of values alone: digests are stored, so renaming a class or a field must not change one."""
+    """Hashes values and no names: digests are stored, so a renaming must not change one."""
     text = json.dumps(facts, default=lambda each: [getattr(each, name) for name in each.__slots__])
     return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
 

@@ -74,7 +74,7 @@ class Workload:
     name: str  # `ACCOUNT/NAME` in a member account.
     tags: Mapping[str, str] = field(default_factory=dict)
     types: tuple[str, ...] = ()  # The target types it can be registered as.
-    options: tuple[str, ...] = ()  # Those its kind can use besides `match`; "named-port" too.
+    options: tuple[str, ...] = ()  # Its kind's, besides `match`. "named-port" allows port:NAME.
     members: tuple[Member, ...] = ()
     vpc: str = ""  # Where its members will be, for as long as it has none.
     desired: int = 1

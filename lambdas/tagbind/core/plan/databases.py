@@ -38,7 +38,8 @@ def one_database(inputs: PlanInput, desired: DesiredState) -> DesiredState:
 
     def precedence(record: Record) -> tuple[object, ...]:
         key, named = record.workload.key, _is_named(inputs, record)
-        # Of two that are in, the unnamed one was there first. Of two newcomers, the name decides.
+        # Of two that are in the group, the one that `accept` does not name was there first. Of two
+        # newcomers, the one that it names wins.
         return key not in admitted, named == (key in admitted), record.created, key
 
     holder = min(records, key=precedence)
@@ -80,7 +81,11 @@ def _wait_for_rivals(inputs: PlanInput, databases: Iterable[Record]) -> Hold | N
 
 
 def _may_be_a_slip(inputs: PlanInput, removal: Removal) -> bool:
-    """In a cutover, both databases' tags change. A copy that merely stood by shows no intent."""
+    """Whether the database may have lost its link by mistake, and so keeps its place.
+
+    In a cutover, another database gains its link at about the same time. A copy that has had the
+    selector all along is no sign that anybody meant to switch.
+    """
     if guards.approved(inputs, removal):
         return False
     is_cutover = any(

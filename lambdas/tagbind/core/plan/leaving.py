@@ -28,11 +28,13 @@ from tagbind.core.plan.inputs import DesiredState, PlanInput, Selection, links_h
 from tagbind.core.plan.outlook import unlaunched
 from tagbind.key import Key
 
+# The two limits in the table above, in seconds.
 REPLACEMENT = 600
 STOPPING = 300
 # A member whose end is known leaves this long before it, so that its last requests can finish.
 BEFORE_THE_END = 30
-# A new Auto Scaling group may have no event until an instance is in service. The sweep finds it.
+# Seconds to wait for a successor that is not known yet. A new Auto Scaling group may have no event
+# until an instance is in service, so it takes a sweep to find it.
 UNDISCOVERED = 90
 
 

@@ -49,7 +49,7 @@ class Plan:
     needs_traffic: bool = False
     # Wanted targets that another tool is draining. They are put back when that has finished.
     left_to_drain: frozenset[Target] = frozenset()
-    lingers: int = 0  # The group's.
+    lingers: int = 0  # See `Group.lingers`.
 
 
 def decide(inputs: PlanInput) -> Plan:

@@ -199,6 +199,11 @@ def _option(name: str, value: str) -> str:
         if re.fullmatch("[A-Za-z0-9_-]+", value) and not value.isdigit():
             return value
         raise TagError(f"{word!r} is not an alias", "Name an alias, such as alias:live.")
+    return _port(word, value)
+
+
+def _port(word: str, value: str) -> str:
+    """A number or a name, with or without `CONTAINER/` before it."""
     named = re.fullmatch(f"({_NAME}/)?({_NAME})", value)
     if named and not named[2].isdigit():
         return (named[1] or "") + named[2].lower()

@@ -17,7 +17,7 @@ from tagbind.inspect.focus import Focus, matches_of
 
 _ABOUT_THE_TAG = (Code.TAG_INVALID, Code.UNSUPPORTED)
 _MOST_MISSES = 10
-# The checks that come before any target: while one fails, today's tags are not what is in force.
+# The checks that come before any target. While one fails, the present tags are not in effect.
 TAG_CHECKS = ("Exists", "Tagged", "Opted in", "Valid", "Matches", "Selected")
 _ONE_PAGE = 100
 

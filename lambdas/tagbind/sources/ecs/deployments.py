@@ -109,11 +109,7 @@ def rank(
     if member.life != Life.SERVING:
         life, state = member.life, member.state
     unproven = member.unproven and current and bool(deployment and deployment.others)
-    if (life, state, current, unproven) == (
-        member.life,
-        member.state,
-        member.current,
-        member.unproven,
-    ):
+    before = member.life, member.state, member.current, member.unproven
+    if (life, state, current, unproven) == before:
         return member
     return replace(member, life=life, state=state, current=current, unproven=unproven)

@@ -81,7 +81,7 @@ def _needs_scan(subject: Subject, service: ServiceTypeDef) -> bool:
         return True
     if subject.routine:
         return subject.state.service.activity != _activity(service)
-    # A record from before tasks carried their revision cannot tell old from new.
+    # A record that was upgraded from format 1 has no revisions, so it cannot tell old from new.
     return not subject.focus or not all(member.revision for member in last.members)
 
 

@@ -19,7 +19,7 @@ KIND = "task"
 PER_CALL = 100
 DEPLOYMENT_PREFIX = "ecs-svc/"  # How the `startedBy` of a service's task begins.
 _OF_A_SERVICE = "service:"
-_REMEMBERED = 120
+_REMEMBERED = 120  # Seconds for which a task's note is kept, unless the task is still stopping.
 
 
 def service_of(task: Mapping[str, Any]) -> str:
