@@ -129,7 +129,7 @@ SAFEGUARDS = [Safeguard(*row) for row in [
     ("a refused claimant unseats once", "core/plan/single_target.py",
      " and answer != swap.objection", "", SLOT),
     ("old tasks wait for every group", "core/rollouts/waves.py",
-     "all(capacity.spares(", "any(capacity.spares(", ROLLOUTS),
+     "all(c.spares(", "any(c.spares(", ROLLOUTS),
     ("old tasks drain before their release", "controllers/rollouts/ecs.py",
      " and not looks[task]]", "]", ROLLOUTS),
     ("a failed release drains before its rollback", "controllers/rollouts/ecs.py",

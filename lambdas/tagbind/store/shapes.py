@@ -80,7 +80,7 @@ declare(
     Rollout,
     "seen deployment started announced protections was_held foreign ask_again_at refusal retired"
     " quiet_at recalled groups looked_at moved_at read_at failure service_deployment must_drain"
-    " stopped notices",
+    " stopped notices successors",
 )
 declare(Protection, "expires at asked")
 declare(Progress, "attributes warm_up in_use healthy most_healthy ready failing_since")

@@ -13,15 +13,13 @@ from tagbind.core.rollouts import timing, waves
 from tagbind.core.rollouts.health import GroupHealth, assess
 from tagbind.core.rollouts.state import Progress
 
-# A drain with less than this left is not watched for successors that fail.
-_SHORT_DRAIN = 30
-
 
 def is_worth_observing(step: Step, record: Record, ledgers: Mapping[str, Ledger]) -> bool:
     """Whether anything that ELB could say would change the plan. In a burst, calls are scarce."""
     state, service = step.state, step.service
-    if state.protections.keys() <= set(state.retired):
-        return max(step.drains_end, default=0) > time.time() + _SHORT_DRAIN
+    if not state.waiting:
+        # The end of a drain is not watched for successors that fail.
+        return max(step.drains_end, default=0) > time.time() + waves.SHORT_DRAIN
     if waves.floor(service) < len(service.old):
         return True
     # The first look waits until some group has dealt with the new tasks.

@@ -1,7 +1,7 @@
 """Sets, renews and releases task protection, and keeps the record of which is tagbind's own."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from tagbind.aws import errors
@@ -30,7 +30,9 @@ def hold(step: Step, *, make_room: bool = False) -> None:
             _protect(step, ids)
         except errors.FAILURES as error:
             _failed(step, ids, error)
-        step.record("held", len(step.state.held(time.time()) - before), report.HELD)
+        held = step.state.held(time.time()) - before
+        step.record("held", len(held.difference(step.state.successors)), report.HELD)
+        step.record("held", len(held.intersection(step.state.successors)), report.SUCCEEDING)
 
 
 def release(step: Step, ids: Sequence[str], why: str) -> None:
@@ -93,7 +95,7 @@ def _protect(step: Step, ids: Sequence[str]) -> None:
         failures |= refusals
     step.state = replace(step.state, refusal="")
     if refused := {id: why for id, why in failures.items() if why not in ecs.ENDED}:
-        step.state = step.state.noting(report.refused(service, refused, min(refused.values())), now)
+        step.state = _noting_refusal(step, refused, min(refused.values()), now)
     if failures:
         # A task that has ended is asked about only until its record says so.
         wait = _AFTER_REFUSAL if refused else _AT_THE_START
@@ -106,5 +108,11 @@ def _failed(step: Step, ids: Sequence[str], error: Exception) -> None:
     if now < max(state.started, state.announced) + _AFTER_REFUSAL:
         step.state = replace(state, ask_again_at=now + _AT_THE_START, refusal=why)
     else:
-        state = state.noting(report.refused(step.service, ids, why), now)
+        state = _noting_refusal(step, ids, why, now)
         step.state = replace(state, ask_again_at=now + _AFTER_FAILURE)
+
+
+def _noting_refusal(step: Step, ids: Iterable[str], why: str, now: float) -> Rollout:
+    """The deployment does not wait on a successor's protection, so its refusal is no finding."""
+    old = sorted(set(ids).difference(step.state.successors))
+    return step.state.noting(report.refused(step.service, old, why), now) if old else step.state

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from tagbind.core.model import Life, Target
-from tagbind.core.model.ledger import STILL_DRAINING, Entry, Stage, attempted, settled
+from tagbind.core.model.ledger import CONFIRM, STILL_DRAINING, Entry, Stage, attempted, settled
 from tagbind.core.plan.desired import DesiredTarget
 from tagbind.core.plan.inputs import DesiredState, PlanInput
 
@@ -74,6 +74,10 @@ def claim(
     """The claims to register now, and the wants that got none: foreign, or beyond the limit."""
     now = inputs.now
     claimed, unclaimed = [], []
+    # Then a draining address is wanted the moment that ELB will take it, and so is not backed off.
+    is_out_of_service = inputs.observed.in_use and not any(
+        health.registered for health in inputs.observed.health.values()
+    )
     for target, want in kept.items():
         entry = entries.get(target)
         if not want.admit or want.member.life != Life.SERVING:
@@ -96,6 +100,8 @@ def claim(
             elif entry.refusal == STILL_DRAINING:
                 entry = settled(entry, Stage.CLAIMED, now)
             entry = attempted(entry, now)
+            if entry.refusal == STILL_DRAINING and is_out_of_service:
+                entry = replace(entry, retry_at=now + CONFIRM)
             claimed.append(entry)
         entries[target] = entry
     return claimed, unclaimed

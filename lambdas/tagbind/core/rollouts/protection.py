@@ -30,6 +30,13 @@ def wanted(state: Rollout, service: Service) -> set[str]:
     return set(tasks).difference(state.retired, state.foreign)
 
 
+def _successors(state: Rollout, service: Service) -> set[str]:
+    """The new tasks that may have the protection which old ones no longer use. See `waves`."""
+    if not (service.holds and service.old.intersection(state.protections)):
+        return set()
+    return set(service.new).intersection(state.successors).difference(state.retired, state.foreign)
+
+
 def to_release(state: Rollout, service: Service, *, make_room: bool) -> list[str]:
     """The protected tasks that neither serve nor drain.
 
@@ -41,7 +48,7 @@ def to_release(state: Rollout, service: Service, *, make_room: bool) -> list[str
     draining = [task for task in state.retired if task in state.protections and task in running]
     if make_room and not serving <= state.protections.keys():
         draining = draining[: max(service.desired - len(serving), 0)]
-    return sorted(state.protections.keys() - serving - set(draining))
+    return sorted(state.protections.keys() - serving - _successors(state, service) - set(draining))
 
 
 def to_protect(state: Rollout, service: Service, now: float) -> list[str]:
@@ -51,13 +58,16 @@ def to_protect(state: Rollout, service: Service, now: float) -> list[str]:
     due = {task for task, each in state.protections.items() if each.expires < now + RENEW_BEFORE}
     due = due.difference(to_release(state, service, make_room=False)) if due else due
     room = max(service.desired - len(state.protections) - len(state.foreign), 0)
-    return sorted(due) + sorted(wanted(state, service) - state.protections.keys())[:room]
+    serving = wanted(state, service)
+    tasks = (*sorted(serving), *sorted(_successors(state, service) - serving))
+    return sorted(due) + [task for task in tasks if task not in state.protections][:room]
 
 
 def stopped_unheld(last: Rollout, state: Rollout, service: Service) -> set[str]:
     """The old tasks that ECS has told to stop before they were held."""
     # One that exits quickly may never show as stopping, but an unconfirmed claim remembers it.
     claimed = {task for task, each in last.protections.items() if not each.expires}
+    claimed.difference_update(last.successors)
     stopped = claimed - service.old - service.new if last.deployment else set()
     if service.deploying:
         stopped |= service.stopping.difference(state.retired, state.foreign, state.was_held)

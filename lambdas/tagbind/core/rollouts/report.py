@@ -7,9 +7,11 @@ from tagbind.core.plan.report import timestamp
 from tagbind.core.rollouts.health import GroupHealth, Status
 from tagbind.core.rollouts.service import Service
 from tagbind.core.rollouts.state import Rollout
+from tagbind.core.rollouts.waves import can_retire
 
 # The reasons in lines of history.
 HELD = "a deployment is to replace them"
+SUCCEEDING = "they serve while old tasks drain"
 DRAINED = "they have drained"
 NOT_NEEDED = "no deployment waits on them"
 
@@ -29,12 +31,13 @@ def progress(
     known = (each.ready for each in state.groups.values() if each.in_use)
     ready = len(slowest.ready(service)) if slowest else min(known, default=0)
     ready = min(ready, len(service.new))
-    held = state.held(now)
+    held = state.held(now).difference(state.successors)
     draining = len(held.intersection(state.retired))
+    awaited = _awaited(state, service, slowest, serving=can_retire(state, service, now))
     message = (
         f"{service.name} is deploying. New tasks ready: {ready} of {service.desired}. "
         f"Held: {len(held) - draining} serving, {draining} draining. "
-        f"It waits for {_awaited(state, service, slowest, serving=len(held) > draining)}."
+        f"It waits for {awaited}."
     )
     go_on = (
         f"let it go on: tagbind approve {(slowest.group if slowest else service.groups[0]).name}"

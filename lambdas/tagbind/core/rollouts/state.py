@@ -60,6 +60,7 @@ class Rollout:
     retired: tuple[str, ...] = ()
     quiet_at: Mapping[str, float] = field(default_factory=dict)  # See `Drains.quiet_at`.
     recalled: tuple[str, ...] = ()  # Retired once, and brought back when their successors failed.
+    successors: tuple[str, ...] = ()  # New and ready, to be protected while old tasks drain.
 
     groups: Mapping[str, Progress] = field(default_factory=dict)
     looked_at: float = 0  # When all of them were last read.
@@ -74,6 +75,11 @@ class Rollout:
     def held(self, now: float) -> set[str]:
         """The tasks that ECS will not stop."""
         return {task for task, each in self.protections.items() if each.expires > now}
+
+    @property
+    def waiting(self) -> set[str]:
+        """The protected tasks that have yet to retire."""
+        return set(self.protections).difference(self.retired, self.successors)
 
     def noting(self, finding: Finding, now: float) -> Rollout:
         """With a finding that outlives its cause. The first with each code is the one to keep."""
@@ -100,7 +106,7 @@ def follow(last: Rollout, service: Service, announced: bool, now: float) -> Roll
             notices=last.notices if inherits else (),
         )
     if announced and not state.announced:
-        state = replace(state, announced=now, ask_again_at=0, notices=())
+        state = replace(state, announced=now, ask_again_at=0, successors=(), notices=())
     # A rollback makes old tasks the current ones again, and so brings back those that had retired.
     may_retire = service.old | (service.new if state.failure else frozenset())
     may_retire |= service.stopping

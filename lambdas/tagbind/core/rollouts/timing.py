@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tagbind.core.rollouts import protection
+from tagbind.core.rollouts import protection, waves
 from tagbind.core.rollouts.health import GroupHealth, Status
 from tagbind.core.rollouts.service import Service
 from tagbind.core.rollouts.state import NOTICE_SECONDS, Rollout
@@ -53,7 +53,9 @@ def bottleneck(state: Rollout, service: Service, now: float) -> str | None:
     is_overdue = now >= min(failing, default=now) + service.patience
     if state.failure or is_overdue or now >= state.looked_at + _ALL_GROUPS:
         return None
-    return min(state.groups, key=lambda arn: state.groups[arn].ready)
+    slowest = min(state.groups, key=lambda arn: state.groups[arn].ready)
+    all_ready = state.groups[slowest].ready >= service.desired
+    return None if all_ready and waves.can_retire(state, service, now) else slowest
 
 
 def behind_groups(since: float, now: float) -> float:
@@ -87,7 +89,7 @@ def next_look(state: Rollout, service: Service, now: float) -> float | None:
     if state.announced:
         looks.append(now + (POLL if state.read_at > state.announced else 1))
     if state.protections or service.awaits_shift:
-        waiting = bool(service.new) and not state.protections.keys() <= set(state.retired)
+        waiting = bool(service.new) and waves.can_retire(state, service, now)
         waiting = waiting and now < state.moved_at + _HOPEFUL
         stuck = now > state.moved_at + service.patience + _STUCK
         if waiting and not state.groups:

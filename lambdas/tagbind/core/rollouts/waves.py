@@ -1,14 +1,24 @@
-"""Which tasks retire next. One choice serves all groups, because ECS stops a whole task."""
+"""Which tasks retire next. One choice serves all groups, because ECS stops a whole task.
 
+ECS counts a draining task as one that serves, and protects no more tasks than the service desires.
+So if every old task drained at once, a rollback or a second deployment would make ECS stop all the
+new ones, and leave only addresses that cannot rejoin until they have drained. Where that could
+last, half of the tasks drain at a time, and the rest of the protection keeps tasks that serve.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tagbind.core.rollouts.health import GroupHealth, Status
+from tagbind.core.rollouts.protection import RENEW_BEFORE
 from tagbind.core.rollouts.service import Service
 from tagbind.core.rollouts.state import Rollout
 
 # In a group that is at its quota, this share of the tasks goes ahead of its successors.
 _MAKES_WAY = 0.1
+# A drain this short is over before ECS could have started a task, or ELB have checked one.
+SHORT_DRAIN = 30
 
 
 @dataclass(slots=True)
@@ -19,15 +29,39 @@ class _Capacity:
     healthy: set[str]
     old_needed: int
 
-    def spares(self, task: str, old_left: int) -> bool:
+    def spares(self, task: str, old_left: int, *, may_drain: bool) -> bool:
         is_last = self.healthy == {task} and self.old_needed > 0
-        return task not in self.relies_on or (old_left > self.old_needed and not is_last)
+        is_surplus = old_left > self.old_needed and not is_last
+        return task not in self.relies_on or (is_surplus and may_drain)
 
 
 def floor(service: Service) -> int:
     """How many tasks must serve: all, unless old ones have to stop before new ones can start."""
     room_for_old = service.deployment.most - service.desired
     return min(service.desired, max(service.deployment.fewest, room_for_old))
+
+
+def room_to_drain(state: Rollout, service: Service, now: float) -> float:
+    """How many more serving tasks may start to drain now."""
+    # Protection that ECS will not renew leaves no time for another drain to end first.
+    is_lapsing = any(0 < state.protections[t].expires < now + RENEW_BEFORE for t in state.waiting)
+    if is_lapsing or not _goes_in_halves(state, service):
+        return math.inf
+    held = state.held(now)
+    return max(service.desired, len(held)) - service.desired // 2 - len(held & {*state.retired})
+
+
+def can_retire(state: Rollout, service: Service, now: float) -> bool:
+    """Whether some task waits for its successor, and not merely for a drain to end."""
+    return bool(state.waiting) and room_to_drain(state, service, now) > 0
+
+
+def _goes_in_halves(state: Rollout, service: Service) -> bool:
+    addresses = {group.arn for group in service.groups if group.type == "ip"}
+    return service.desired > 1 and any(
+        arn in addresses and each.in_use and each.attributes.delay > SHORT_DRAIN
+        for arn, each in state.groups.items()
+    )
 
 
 def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now: float) -> Rollout:
@@ -39,15 +73,23 @@ def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now:
     left = len(old & held if has_room else old)
     needed = floor(service) - len(service.new - service.unproven)
     capacities = [_capacity(group, state, service) for group in groups]
+    room = room_to_drain(state, service, now)
 
-    retiring = []
+    retiring: list[str] = []
     for task in sorted(old & held, key=lambda t: (sum(t in c.healthy for c in capacities), t)):
-        if left > needed and all(capacity.spares(task, left) for capacity in capacities):
+        may_drain = len(retiring) < room
+        if left > needed and all(c.spares(task, left, may_drain=may_drain) for c in capacities):
             retiring.append(task)
             left -= 1
             for capacity in capacities:
                 capacity.healthy.discard(task)
-    return replace(state, retired=(*state.retired, *retiring), moved_at=now) if retiring else state
+    if not retiring:
+        return state
+    state = replace(state, retired=(*state.retired, *retiring), moved_at=now)
+    if groups and _goes_in_halves(state, service):
+        ready = service.new.intersection(*(group.ready(service) for group in groups))
+        state = replace(state, successors=tuple(sorted(ready.union(state.successors))))
+    return state
 
 
 def _capacity(group: GroupHealth, state: Rollout, service: Service) -> _Capacity:
@@ -67,8 +109,8 @@ def _capacity(group: GroupHealth, state: Rollout, service: Service) -> _Capacity
 
 
 def recall(state: Rollout, service: Service, groups: Sequence[GroupHealth]) -> Rollout:
-    """Brings retired tasks back, once, if their successors have left a group with none healthy."""
-    if not any(each.progress.most_healthy and not each.healthy for each in groups):
+    """Brings retired tasks back, once, if all their successors have failed in some group."""
+    if not any(each.progress.most_healthy and not each.progress.healthy for each in groups):
         return state
     back = service.old.intersection(state.retired).difference(state.recalled)
     return replace(
