@@ -100,7 +100,7 @@ def test_host_mode_tasks_are_registered_on_their_container_port_and_die_with_the
 def test_a_service_moves_from_bridge_to_awsvpc_within_one_ip_group(
     sandbox, account, fleets, bridge
 ):
-    group = account.target_group("web", GROUP, type="ip")
+    group = account.target_group("web", GROUP, type="ip", delay=30)
     fleets.container_instance()
     fleets.service("web", select(), definition=bridge)
     sandbox.advance(30)

@@ -68,7 +68,7 @@ def test_a_name_edited_to_one_that_does_not_exist_leaves_the_working_targets_alo
 def test_two_revisions_of_one_service_are_each_registered_on_their_own_port(
     sandbox, account, fleets
 ):
-    group = account.target_group("web", GROUP, type="ip")
+    group = account.target_group("web", GROUP, type="ip", delay=30)
     fleets.service("web", select("port:http"), definition=fleets.task_definition("web", [HTTP]))
     sandbox.advance(30)
     old = task_targets(fleets, 8080)

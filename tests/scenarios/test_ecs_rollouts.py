@@ -159,7 +159,7 @@ def test_a_fix_for_an_outage_is_not_held_up_by_the_tasks_that_it_replaces(sandbo
 
 
 def test_retired_tasks_return_if_their_successors_fail_while_they_drain(sandbox, account, fleets):
-    release = Release(fleets, group={"delay": 60})
+    release = Release(fleets, count=1, group={"delay": 60})
     [group] = release.groups
     release.deploy()
     until(sandbox, lambda: not release.old_addresses & account.members(group), 60)

@@ -6,7 +6,9 @@ from tagbind_sandbox import failure
 from tests.scenarios.steps import (
     AT_ONCE,
     MIN_HEALTHY,
+    MODE,
     PROMPTLY,
+    SELECT,
     WANTS_WEB,
     WARM_UP,
     app,
@@ -74,6 +76,42 @@ def test_an_instance_outlasts_the_requests_that_follow_its_deregistration(
     assert least <= AT_ONCE + until(sandbox, lambda: not waits(leaving), within=least + 5)
     sandbox.advance(20)
     assert sandbox.traffic(group).failed == 0
+
+
+@pytest.mark.parametrize("new_owner", ["attached", "observed"])
+def test_an_instance_outlasts_an_nlbs_requests_when_its_group_changes_hands(
+    sandbox, account, fleets, waits, new_owner
+):
+    """The hook then has no ledger entry to go by, but the NLB goes on sending."""
+    account.target_group("other", app("web"), delay=0)
+    group = account.target_group("web", app("web"), delay=0, Protocol="TCP")
+    fleets.auto_scaling_group("web", WANTS_WEB)
+    leaving, _ = fleets.in_service("web")
+    sandbox.advance(WARM_UP + 30)
+    sandbox.set_traffic(group, 10)
+    fleets.scale("web", 1)
+    sandbox.advance(15)
+    if new_owner == "attached":
+        fleets.autoscaling.attach_load_balancer_target_groups(
+            AutoScalingGroupName="web", TargetGroupARNs=[group]
+        )
+    else:
+        account.tag(group, {MODE: "observe"})
+    until(sandbox, lambda: not waits(leaving), within=105 + SOON_AFTER)
+    sandbox.advance(20)
+    assert sandbox.traffic(group).failed == 0
+
+
+def test_a_scale_in_waits_for_the_drain_of_a_fleet_that_has_just_been_unbound(
+    sandbox, account, fleets, bind, waits
+):
+    group, leaving, _ = bind(delay=600)
+    fleets.untag_group("web", SELECT)
+    until(sandbox, lambda: not account.members(group), within=400)
+    sandbox.advance(240)
+    fleets.scale("web", 1)
+    throughout(sandbox, lambda: waits(leaving), 340, every=20)
+    until(sandbox, lambda: not waits(leaving), within=20 + SOON_AFTER)
 
 
 def test_the_slowest_of_several_groups_decides(sandbox, account, fleets, bind, waits):

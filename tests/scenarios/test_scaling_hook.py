@@ -16,6 +16,7 @@ from tests.scenarios.steps import (
     until,
 )
 
+DEFAULT_DELAY = 300
 TERMINATING = "autoscaling:EC2_INSTANCE_TERMINATING"
 LAUNCHING = "autoscaling:EC2_INSTANCE_LAUNCHING"
 
@@ -51,7 +52,8 @@ def test_the_hook_is_there_for_as_long_as_the_group_is_bound(sandbox, account, f
     assert hook["HeartbeatTimeout"] == 180
 
     fleets.untag_group("web", SELECT)
-    until(sandbox, lambda: hooks() == theirs, within=TAGS_NOTICED + GRACE + AUDIT)
+    throughout(sandbox, lambda: hooks() != theirs, GRACE + DEFAULT_DELAY, every=30)
+    until(sandbox, lambda: hooks() == theirs, within=TAGS_NOTICED + 2 * AUDIT)
 
 
 def test_the_hook_goes_when_the_target_group_does(sandbox, account, fleets, group, hooks):
@@ -126,7 +128,8 @@ def test_the_hook_is_not_removed_under_a_draining_instance(sandbox, account, fle
     sandbox.advance(5)
     fleets.tag_group("web", {SELECT: edit}) if edit else fleets.untag_group("web", SELECT)
     throughout(sandbox, lambda: fleets.states("web").get(leaving) == "Terminating:Wait", 390)
-    until(sandbox, lambda: not hooks(), within=120)
+    # With no selector, the other instance drains too. Audits then forget it, and its link.
+    until(sandbox, lambda: not hooks(), within=120 if edit else 120 + 2 * AUDIT)
 
 
 @pytest.mark.parametrize(("selector", "heartbeat"), [("app=web", 30), ("app=web hook:off", 900)])

@@ -3,7 +3,7 @@
 from tests.simulation.timeline import GRACE
 
 TAG_CHANGE, DRIFT, RETRY, LAST_HEALTHY = 120, 300, 60, 300
-LONGEST_DELAY = 30
+LONGEST_DELAY = 60
 PROMPTLY = DRIFT + RETRY
 CAREFULLY = TAG_CHANGE + GRACE + LONGEST_DELAY + LAST_HEALTHY + RETRY
 """And the time that a successor takes to warm up."""

@@ -1,7 +1,7 @@
 """What tagbind may and must do to an ECS deployment or an instance refresh."""
 
 from tests.simulation import oracle
-from tests.simulation.resources import SELECT
+from tests.simulation.resources import DRAIN, SELECT
 from tests.simulation.services import DEADLINE, Service
 from tests.simulation.troubles import AFTERMATH
 from tests.simulation.watch import Violation
@@ -10,6 +10,7 @@ LONGEST_PROTECTION = DEADLINE + 360
 """The deadline, the longest drain, and time to act on each."""
 _NOTICE = 5
 """A task that ECS stops sooner than this after its deployment is superseded cannot be held."""
+_SHORT_DRAIN = 30
 
 
 class Rollouts:
@@ -21,6 +22,9 @@ class Rollouts:
         """Service: when ECS last refused to protect one of its tasks."""
         self._crowded = {}
         """Service: when it last had more tasks to hold than ECS will protect."""
+        self._sizes = {}
+        """Service: its desired count, and since when."""
+        self._healthy = set()
         self._superseded = {}
         """Task: since when its deployment has not been the primary one."""
         self._timeline.observers.append(self._sample)
@@ -30,6 +34,7 @@ class Rollouts:
     def _check(self, call):
         checks = {
             "UpdateTaskProtection": self._check_protection,
+            "DeregisterTargets": self._check_halves,
             "StopServiceDeployment": self._check_rollback,
             "CancelInstanceRefresh": self._check_cancellation,
         }
@@ -66,6 +71,27 @@ class Rollouts:
         if all(group.only_observed for group in groups):
             raise Violation(f"tagbind holds {service}, which has been in no managed group")
 
+    def _check_halves(self, call):
+        """If all of its protected tasks drain at once, a rollback leaves a service with none."""
+        group, removed = self._estate.subjects_of(call)
+        horizon, health = self._troubles.horizon, group.health()
+        if group.type != "ip" or group.delay <= _SHORT_DRAIN or self._troubles.within():
+            return
+        for service in self._services():
+            old = {task.arn for task in service.superseded()} & self._protected - self._released
+            targets = [t for t in health if any(self._is(group, t, task) for task in old)]
+            size, since = self._sizes.get(service, (0, 0))
+            is_plain = (
+                1 < size <= len(old) <= len(targets)
+                and since < horizon
+                and not (service.edited_since(horizon) or group.edited_since(horizon))
+                and not any(DRAIN in tags for _, tags in service.tagged_members())
+                and self._refused.get(service, 0) < min(self._superseded.get(t, 0) for t in old)
+            )
+            served = is_plain and any((group, t) in self._healthy for t in {*removed} & {*targets})
+            if served and all(health[target] == "draining" for target in targets):
+                raise Violation(f"all the old tasks of {service} drain from {group} at once")
+
     def _check_rollback(self, call):
         [(service, release)] = (
             (service, release)
@@ -96,10 +122,20 @@ class Rollouts:
             raise Violation(f"tagbind {act}, though no new member has failed a check")
 
     def _sample(self):
+        self._healthy = {
+            (group, target)
+            for group in self._estate.groups
+            if group.delay > _SHORT_DRAIN
+            for target, state in group.health().items()
+            if state == "healthy"
+        }
         for service in self._services():
+            size = service.model.state["desiredCount"]
+            if self._sizes.get(service, (None,))[0] != size:
+                self._sizes[service] = size, self._sandbox.now
             old = {task.arn for task in service.superseded()}
             held = old | {task.arn for task in service.model.protected}
-            if len(held) > service.model.state["desiredCount"]:
+            if len(held) > size:
                 self._crowded[service] = self._sandbox.now
             for task in service.running():
                 if task.arn in old:

@@ -18,7 +18,7 @@ INVALID, CRASHES = "scenarios/test_invalid_tags.py", "simulation/test_crashes.py
 BUSY, REPLACING = "scenarios/test_busy_groups.py", "scenarios/test_replacements.py"
 ROLLOUTS, PROTECTION = "scenarios/test_ecs_rollouts.py", "scenarios/test_ecs_protection.py"
 INTAKE, LOST = "scenarios/test_event_intake.py", "scenarios/test_lost_events.py"
-RACES = "scenarios/test_races.py"
+RACES, REVERSALS = "scenarios/test_races.py", "scenarios/test_ecs_reversals.py"
 ISOLATION, JOBS = "scenarios/test_isolation.py", "workqueue/test_jobs.py"
 
 # fmt: off
@@ -99,7 +99,7 @@ SAFEGUARDS = [Safeguard(*row) for row in [
      "machines.notes_of(found[id], kept) if id in found else kept", "{}",
      "scenarios/test_scaling_members.py"),
     ("a DNS time-out is doubt", "sources/dns/resolver.py",
-     "(NXDOMAIN, NoAnswer)", "DNSException",
+     "except NXDOMAIN, NoAnswer", "except DNSException",
      "scenarios/test_dns.py"),
     ("an address in the group's own subnets", "core/plan/desired.py", "        if not member.vpc:",
      "        if True:", "scenarios/test_instance_addresses.py"),
@@ -154,8 +154,34 @@ SAFEGUARDS = [Safeguard(*row) for row in [
      "answer == set(before.unconfirmed)", "before.steady_since", "scenarios/test_dns.py"),
     ("a removal is remembered while an NLB lingers", "core/model/ledger.py",
      "now < entry.at + lingers", "False", REPLACING),
-    ("a lost link outlasts a deployment's drains", "core/binding/links.py", " or deploying}", "}",
-     "scenarios/test_ecs_interruptions.py"),
+    ("a lost link outlasts its tasks' drains", "core/binding/links.py",
+     " or workload.deployment):", "):", "scenarios/test_ecs_interruptions.py"),
+    ("a lost link outlasts its instances' drains", "core/binding/links.py",
+     "workload.scaling_groups or ", "",
+     f"{SCALE_IN}::test_a_scale_in_waits_for_the_drain_of_a_fleet_that_has_just_been_unbound"),
+    ("addresses drain in halves", "core/rollouts/waves.py", "is_surplus and may_drain",
+     "is_surplus", REVERSALS),
+    ("successors are protected", "core/rollouts/waves.py",
+     "if groups and _goes_in_halves(", "if False and _goes_in_halves(", REVERSALS),
+    ("the second half leaves before its protection", "core/rollouts/waves.py",
+     "if is_lapsing or not", "if not",
+     f"{REVERSALS}::test_the_second_half_does_not_wait_for_protection_to_run_out"),
+    ("no hook is asked for without a tag", "core/plan/hooks.py", "wanted and is_tagged", "wanted",
+     "scenarios/test_scaling_hook.py"
+     "::test_a_group_held_without_its_tag_gets_its_hook_back_only_with_the_tag"),
+    ("a read confirms a protection", "controllers/rollouts/protector.py",
+     "if shown[id] > now + protection.RENEW_BEFORE}", "if False}",
+     f"{PROTECTION}::test_a_lost_reply_leaves_the_protection_known_as_tagbinds"),
+    ("a time-out is not steadiness", "sources/dns/resolver.py", "unanswered(before, self.now)",
+     "before", "scenarios/test_dns.py::test_ten_minutes_of_time_outs_do_not_make_a_name_steady"),
+    ("a quiet group lets a held instance go", "core/plan/leaving.py",
+     "_without_those_let_go(leavers, desired, selection)", "leavers",
+     f"{REPLACING}::test_a_held_instance_does_not_keep_a_lost_link_in_a_quiet_group"),
+    ("overdue events reach a member account's fleets", "controllers/workloads/records.py",
+     "ctx.app.sources.in_account(ctx.key.account) if found",
+     "[s for s in ctx.app.sources if s.account == ctx.key.account] if found",
+     "scenarios/test_accounts.py"
+     "::test_a_members_terminated_instance_leaves_its_fleets_group_while_ec2_hangs"),
     # The queue
     ("the lease", "workqueue/lease.py", "OR #lease < :now", "OR #lease > :now OR #lease < :now",
      JOBS),

@@ -7,10 +7,15 @@ from tests.simulation.resources import Standing
 DEADLINE = 600
 """A rollout's new members have this long to turn healthy."""
 _STRATEGIES = (
-    *[{}] * 4,
+    *[{}] * 6,
     {"minimumHealthyPercent": 50},
     {"minimumHealthyPercent": 0, "maximumPercent": 100},
     {"strategy": "BLUE_GREEN", "bakeTimeInMinutes": 1},
+    {
+        "strategy": "CANARY",
+        "bakeTimeInMinutes": 0,
+        "canaryConfiguration": {"canaryBakeTimeInMinutes": 1},
+    },
 )
 _AFTER_THE_SHIFT = ("POST_PRODUCTION_TRAFFIC_SHIFT", "BAKE_TIME", "CLEAN_UP")
 
@@ -64,7 +69,7 @@ class Service(OfTasks, Fleet):
     def moves(self):
         return [
             *(self.scale, self.deploy, self.renew, self.renew, self.stop_a_task, self.crash),
-            *(self.drain_a_task, self.roll_back),
+            *(self.drain_a_task, self.roll_back, self.think_again),
             self.release_a_bug,
             self.protect_a_task,
             *[self.renew_while_drained] * self.copies_tags,
@@ -94,6 +99,13 @@ class Service(OfTasks, Fleet):
 
     def roll_back(self):
         self.fleets.roll_back(self.model.name)
+
+    def think_again(self):
+        """A release is reversed at about the time that its old tasks drain."""
+        random = self.estate.random
+        self.renew()
+        self.estate.sandbox.advance(random.uniform(30, 130), finish=False)
+        random.choice([self.roll_back, self.renew])()
 
     def drain_a_task(self):
         self.toggle_drain(*self.estate.pick(self.tagged_members()))

@@ -6,7 +6,7 @@ import pytest
 
 from tagbind.core.model import Group
 from tagbind.core.plan import guards, planner
-from tagbind.core.rollouts import protection
+from tagbind.core.rollouts import protection, waves
 from tagbind.sources.source import Source
 from tests.simulation.history import Simulation
 from tests.simulation.machines import Instance
@@ -34,8 +34,9 @@ def noticing(request, monkeypatch):
     return expect
 
 
-def in_production(estate, kind, type="instance", *, nlb=False, **options):
-    estate.group("web", {"app": "web", ACCEPT: "any"}, type, port=8080, nlb=nlb).start_traffic()
+def in_production(estate, kind, type="instance", *, nlb=False, delay=10, **options):
+    tags = {"app": "web", ACCEPT: "any"}
+    estate.group("web", tags, type, port=8080, nlb=nlb, delay=delay).start_traffic()
     workload = estate.workload(kind, "web", {SELECT: "app=web"}, **options)
     estate.sandbox.advance(60)
     return workload
@@ -67,6 +68,15 @@ def test_ecs_replaces_a_task_that_still_has_requests(estate, noticing):
     service = in_production(estate, Service, "ip", mode="awsvpc", strategy={})
     estate.sandbox.advance(60)
     with noticing("did not hold it", protection, "wanted", lambda *_: set()):
+        service.renew()
+        estate.sandbox.advance(60)
+
+
+def test_a_deployment_drains_all_of_its_old_addresses_at_once(estate, noticing):
+    service = in_production(estate, Service, "ip", delay=60, mode="awsvpc", strategy={})
+    service.fleets.ecs.update_service(cluster="main", service="web", desiredCount=2)
+    estate.sandbox.advance(120)
+    with noticing("at once", waves, "SHORT_DRAIN", 3600):
         service.renew()
         estate.sandbox.advance(60)
 

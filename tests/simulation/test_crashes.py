@@ -1,12 +1,14 @@
 """One binding's whole life, with a handler killed before and after each of its writes in turn."""
 
 import itertools
+import zlib
 
 import pytest
 
+from tagbind.core.model.ledger import Stage
 from tagbind_sandbox import Account
 from tests.scenarios.installation import Installation
-from tests.scenarios.steps import AUDIT, SELECT, WANTS_WEB, app, throughout, until
+from tests.scenarios.steps import AUDIT, GRACE, SELECT, WANTS_WEB, app, throughout, until
 from tests.simulation.calls import is_write
 
 
@@ -70,15 +72,19 @@ def test_a_removal_that_elb_accepts_but_does_not_make_is_repeated(sandbox, accou
 
 
 def test_a_worker_that_wakes_after_its_lease_does_not_make_its_old_removal(sandbox, account, bound):
+    def announces_the_removal(item):
+        """A pass stores this just before it calls ELB. Earlier passes store the ledger too."""
+        is_ledger = item["sk"]["S"].startswith("ledgers/")
+        return is_ledger and Stage.RELEASING.encode() in zlib.decompress(item["body"]["B"])
+
     def freeze_once(call):
-        if call.operation == "PutItem" and call.params["Item"]["sk"]["S"].startswith("ledgers/"):
+        if call.operation == "PutItem" and announces_the_removal(call.params["Item"]):
             sandbox.after_call.clear()
             call.invocation.pause(200, stop_timeout=True)
 
     group, instance = bound
     account.untag(instance, SELECT)
-    sandbox.advance(25)
     sandbox.after_call.append(freeze_once)
-    until(sandbox, lambda: not sandbox.after_call, within=10)
+    until(sandbox, lambda: not sandbox.after_call, within=GRACE + 5)
     account.tag(instance, WANTS_WEB)
     throughout(sandbox, lambda: account.members(group) == {instance}, 240, every=1)

@@ -107,7 +107,7 @@ class Users:
         options = {
             "port": random.choice([80, 80, 8080]),
             "in_use": random.random() < self.IN_USE,
-            "delay": random.choice([0, 10, 30]),
+            "delay": random.choice([0, 10, 30, 60, 60]),
             "abroad": type == "ip" and random.random() < self.ABROAD,
             "nlb": random.random() < 0.25,
             "slow_start": 30 * (random.random() < 0.15),

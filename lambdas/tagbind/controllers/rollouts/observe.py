@@ -13,6 +13,9 @@ from tagbind.core.rollouts import timing, waves
 from tagbind.core.rollouts.health import GroupHealth, assess
 from tagbind.core.rollouts.state import Progress
 
+# Seconds from a deployment's start after which the first look no longer waits for every group.
+_SLOW_GROUP = 120
+
 
 def is_worth_observing(step: Step, record: Record, ledgers: Mapping[str, Ledger]) -> bool:
     """Whether anything that ELB could say would change the plan. In a burst, calls are scarce."""
@@ -22,9 +25,10 @@ def is_worth_observing(step: Step, record: Record, ledgers: Mapping[str, Ledger]
         return max(step.drains_end, default=0) > time.time() + waves.SHORT_DRAIN
     if waves.floor(service) < len(service.old):
         return True
-    # The first look waits until some group has dealt with the new tasks.
+    # The first look leaves the ELB rate to the groups, until they have registered the new tasks.
     current = record.digest()
-    is_seen = any(ledger.seen.get(service.key) == current for ledger in ledgers.values())
+    seen = [ledger.seen.get(service.key) == current for ledger in ledgers.values()]
+    is_seen = any(seen) and (all(seen) or time.time() > state.started + _SLOW_GROUP)
     return bool(service.new) and (is_seen or bool(state.groups))
 
 

@@ -171,11 +171,6 @@ def _merge(
     now: float,
 ) -> tuple[Link, ...]:
     links = {(link.group, link.route): link for link in reversed(matched)}
-    # The hook and task protection go with the last link, so that must outlast their drains.
-    deploying = bool(workload.deployment and workload.deployment.others)
-    waiting = {member.id for member in workload.members if member.waits_in or deploying}
-    # A deployment may start during a task's drain, and a read may be slow to show one.
-    tasks = {member.id for member in workload.members if workload.deployment}
     for old in last.links:
         identity = (old.group, old.route)
         if identity in links:
@@ -186,13 +181,21 @@ def _merge(
             # A pass that read the link as live may still be about to claim targets for it, so
             # the ledger's silence counts only once any such pass has ended.
             ledger = ledgers.get(old.group, Ledger())
-            draining = (waiting or tasks) and any(
-                entry.member in waiting or (entry.member in tasks and not entry.wanted)
-                for entry in ledger.entries
-            )
-            if now < lost + SETTLE or last.key(old) in ledger.links or draining:
+            if now < lost + SETTLE or last.key(old) in ledger.links or _drains(workload, ledger):
                 links[identity] = replace(old, lost=lost, withdrawn=not consents(group, workload))
     return tuple(links[identity] for identity in sorted(links))
+
+
+def _drains(workload: Workload, ledger: Ledger) -> bool:
+    """The hook and task protection go with the last link, so that must outlast their drains."""
+    if not (workload.scaling_groups or workload.deployment):
+        return False
+    # A member may be told to stop at any point of its drain, and a read may be slow to show it.
+    waits = {member.id: member.waits_in for member in workload.members}
+    return any(
+        entry.member in waits and (waits[entry.member] or not entry.wanted)
+        for entry in ledger.entries
+    )
 
 
 def _drained(

@@ -119,16 +119,17 @@ def not_released(service: Service, ids: Collection[str], why: str) -> Finding:
 def late(service: Service, ids: Collection[str], refusal: str) -> Finding:
     if refusal:
         return refused(service, ids, refusal)
-    if service.deployment.most < 2 * service.desired:
+    if len(service.deployment.others) > 1:
+        cause = "when one deployment overtook another"
+        fix = "Let each deployment end before the next: ECS protects one set of tasks at a time."
+    elif service.deployment.most < 2 * service.desired:
         cause = "to make room for new ones"
         fix = "Leave room for a whole second set of tasks, with a maximumPercent of 200."
     else:
         cause = "before tagbind could protect them"
-        fix = "Check that events arrive (tagbind status), and that no other deployment was running."
-    message = f"ECS stopped old tasks of {service.name} {cause}, so they were not drained first: "
-    return Finding(
-        Code.NOT_HELD, service.name, f"{message}{listed(ids, 3)}. Protection came late.", fix
-    )
+        fix = "Unless this was a rollback, check that events arrive: tagbind status."
+    message = f"ECS stopped old tasks of {service.name} {cause}, so they were not drained first"
+    return Finding(Code.NOT_HELD, service.name, f"{message}: {listed(ids, 3)}.", fix)
 
 
 def foreign(service: Service, ids: Collection[str]) -> Finding:

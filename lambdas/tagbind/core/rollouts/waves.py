@@ -19,6 +19,8 @@ from tagbind.core.rollouts.state import Rollout
 _MAKES_WAY = 0.1
 # A drain this short is over before ECS could have started a task, or ELB have checked one.
 SHORT_DRAIN = 30
+# Tasks that turn healthy no more than this many seconds apart do so together.
+_TOGETHER = 10
 
 
 @dataclass(slots=True)
@@ -70,6 +72,8 @@ def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now:
     # ECS may stop a task that is not held at any moment, so it stands in for nothing. But where it
     # takes up the room for a new one, waiting for one more successor would be waiting for ever.
     has_room = service.deployment.most >= 2 * service.desired
+    if has_room and _more_are_coming(state, service, groups, now):
+        return state
     left = len(old & held if has_room else old)
     needed = floor(service) - len(service.new - service.unproven)
     capacities = [_capacity(group, state, service) for group in groups]
@@ -90,6 +94,15 @@ def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now:
         ready = service.new.intersection(*(group.ready(service) for group in groups))
         state = replace(state, successors=tuple(sorted(ready.union(state.successors))))
     return state
+
+
+def _more_are_coming(
+    state: Rollout, service: Service, groups: Sequence[GroupHealth], now: float
+) -> bool:
+    """Each retirement costs calls in every group, so tasks that turn ready together share one."""
+    return now < state.moved_at + _TOGETHER and any(
+        each.ready(service) and each.having(Status.INITIAL) & service.new for each in groups
+    )
 
 
 def _capacity(group: GroupHealth, state: Rollout, service: Service) -> _Capacity:
