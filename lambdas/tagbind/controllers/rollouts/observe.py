@@ -38,12 +38,14 @@ def observe(step: Step, ledgers: Mapping[str, Ledger], *, in_full: bool) -> bool
     groups = {group.arn: group for group in service.groups}
     slowest = None if in_full else timing.bottleneck(state, service, time.time())
     step.ctx.admit(1 if slowest else len(groups) + len(groups.keys() - state.groups))
-    if slowest and (probe := _read(step, groups[slowest], ledgers)):
+    probe = _read(step, groups[slowest], ledgers) if slowest else None
+    if slowest and probe:
         last = state.groups[slowest]
         if (probe.progress.ready, probe.progress.healthy) == (last.ready, last.healthy):
             step.groups = [probe]
             return False
-    found = [each for group in service.groups if (each := _read(step, group, ledgers))]
+    read = (probe if arn == slowest else _read(step, groups[arn], ledgers) for arn in groups)
+    found = [each for each in read if each]
     # A group that no load balancer uses has nothing to wait for.
     step.groups = [each for each in found if each.progress.in_use]
     step.state = timing.after_look(state, service, found, time.time())
