@@ -47,6 +47,17 @@ class Release:
         self.sandbox.before_call.append(fail)
         return lambda: self.sandbox.before_call.remove(fail)
 
+    def blip(self, addresses, seconds):
+        """These fail their checks for a while, as when a dependency restarts."""
+        for healthy in (False, True):
+            for address in addresses:
+                self.sandbox.set_health(address, healthy=healthy)
+            self.sandbox.advance(0 if healthy else seconds)
+
+    def seconds_failing(self, since=0):
+        spans = self.sandbox.outages(self.groups[0])
+        return sum(span.end - max(span.start, since) for span in spans if span.end > since)
+
     def healthy(self, group=None):
         health = self.account.health(group or self.groups[0])
         return {target for target, state in health.items() if state == "healthy"}

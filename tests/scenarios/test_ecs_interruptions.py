@@ -1,7 +1,7 @@
 """Something else changes while a deployment is under way."""
 
 from tests.scenarios.rollout_helpers import Release
-from tests.scenarios.steps import SELECT, until
+from tests.scenarios.steps import DRAIN, SELECT, until
 
 
 def test_a_second_release_before_the_firsts_tasks_run_keeps_the_old_tasks_held(sandbox, fleets):
@@ -44,3 +44,23 @@ def test_a_deployment_waits_for_the_drain_of_a_service_that_has_just_been_unboun
     release.finish(within=200)
     sandbox.advance(120)
     assert (release.failed, fleets.protected_tasks()) == (0, {})
+
+
+def test_a_blip_of_the_old_tasks_does_not_let_a_bad_release_through(sandbox, fleets):
+    release = Release(fleets)
+    release.break_new_tasks()
+    release.deploy()
+    sandbox.advance(100)
+    release.blip(release.old_addresses, 60)
+    recovered = sandbox.now
+    release.finish(700, "ROLLBACK_SUCCESSFUL")
+    assert (release.seconds_failing(recovered), fleets.tasks("web")) == (0, release.old)
+
+
+def test_a_new_task_that_is_tagged_to_drain_is_not_waited_for(sandbox, account, fleets):
+    release = Release(fleets)
+    release.deploy()
+    sandbox.advance(12)
+    account.tag(fleets.tasks("web")[-1], {DRAIN: "true"})
+    release.finish(within=200)
+    assert (release.failed, len(release.healthy())) == (0, 2)

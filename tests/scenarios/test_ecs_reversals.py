@@ -27,10 +27,6 @@ def serving_old(release):
     return release.old_addresses & release.account.members(release.groups[0])
 
 
-def seconds_failing(release):
-    return sum(span.end - span.start for span in release.sandbox.outages(release.groups[0]))
-
-
 @pytest.mark.parametrize(("count", "groups"), [(2, 1), (5, 3)])
 def test_addresses_drain_in_two_halves_and_no_request_fails(
     sandbox, fleets, tagbind, count, groups
@@ -69,7 +65,7 @@ def test_half_of_the_tasks_serve_through_a_reversal(
     for _ in range(80):
         sandbox.advance(3)
         healthy.append(len(release.healthy()))
-    assert min(healthy) >= 2 and seconds_failing(release) <= UNHELD
+    assert min(healthy) >= 2 and release.seconds_failing() <= UNHELD
     assert account.targets(release.groups[0]) == task_targets(fleets)
     assert (healthy[-1], fleets.protected_tasks()) == (4, {})
 
@@ -103,3 +99,50 @@ def test_a_scale_in_adds_no_wave(sandbox, fleets):
     release = draining(fleets, count=6)
     fleets.ecs.update_service(**WEB, desiredCount=2)
     assert release.finish(within=200) <= ECS_ITSELF + WARM_UP + 2 * DELAY + ALLOWED
+
+
+@pytest.mark.parametrize("cause", ["old tasks blip", "all tasks blip", "approve"])
+def test_the_second_half_waits_for_the_first_whatever_else_happens(
+    sandbox, account, fleets, tagbind, cause
+):
+    release = draining(fleets, delay=120)
+    [group] = release.groups
+    if cause == "approve":
+        tagbind.approve(group)
+    else:
+        release.blip(account.members(group) if "all" in cause else serving_old(release), 30)
+    sandbox.advance(15)
+    reversed_at = sandbox.now
+    fleets.roll_back("web")
+    sandbox.advance(150)
+    assert release.seconds_failing(reversed_at) <= UNHELD
+
+
+def test_a_deep_scale_in_in_the_second_half_fails_requests_only_once(sandbox, fleets):
+    release = draining(fleets)
+    sandbox.advance(DELAY + 15)
+    fleets.ecs.update_service(**WEB, desiredCount=1)
+    release.finish(within=200)
+    sandbox.advance(20)
+    assert release.seconds_failing() <= UNHELD + 1
+
+
+def test_blue_tasks_that_start_in_the_bake_time_are_held_before_any_successor(
+    sandbox, fleets, tagbind
+):
+    release = Release(fleets, 4, group={"delay": 120})
+    release.deploy(deploymentConfiguration={"strategy": "BLUE_GREEN", "bakeTimeInMinutes": 2})
+    until(sandbox, lambda: len(serving_old(release)) < 4, 120)
+    sandbox.advance(15)
+    fleets.ecs.update_service(**WEB, desiredCount=6)
+    release.finish(within=500)
+    sandbox.advance(10)
+    assert (release.failed, tagbind.codes()) == (0, set())
+
+
+def test_a_refused_renewal_that_the_drain_does_not_need_is_no_finding(sandbox, fleets, tagbind):
+    sandbox.facts.deployment_blocks_renewal = True
+    release = draining(fleets, count=2, delay=300)
+    release.finish(within=650)
+    sandbox.advance(10)
+    assert (release.failed, tagbind.codes()) == (0, set())

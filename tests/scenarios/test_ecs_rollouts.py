@@ -147,14 +147,18 @@ def test_old_tasks_stay_until_the_new_ones_pass_their_container_check_too(sandbo
     assert release.failed == 0
 
 
-def test_a_fix_for_an_outage_is_not_held_up_by_the_tasks_that_it_replaces(sandbox, fleets):
+@pytest.mark.parametrize(("works", "within"), [(True, 60), (False, 300 + 60)])
+def test_a_fix_for_an_outage_replaces_the_failing_tasks_and_is_not_rolled_back(
+    sandbox, fleets, works, within
+):
     release = Release(fleets)
     for address in release.old_addresses:
         sandbox.set_health(address, healthy=False)
-    release.break_new_tasks()
+    if not works:
+        release.break_new_tasks()
     sandbox.advance(30)
     release.deploy()
-    release.finish(within=60)
+    release.finish(within=within)
     assert release.rollbacks == []
 
 
@@ -188,6 +192,17 @@ def test_a_scale_in_during_a_deployment_is_drained_too(sandbox, fleets):
     fleets.ecs.update_service(**WEB, desiredCount=2)
     until(sandbox, lambda: len(release.old_running()) == 2, 60)
     assert (release.failed, len(release.healthy())) == (0, 2)
+
+
+def test_a_rollback_that_starts_a_deployment_of_its_own_still_alarms(sandbox, fleets, tagbind):
+    sandbox.facts.rollback_revives_deployment = False
+    release = Release(fleets, count=1)
+    mend = release.break_new_tasks()
+    release.deploy()
+    until(sandbox, lambda: release.rollbacks, 700)
+    mend()
+    sandbox.advance(400)
+    assert (tagbind.codes(), sandbox.alarms.firing) == ({"RolloutFailed"}, {"RolloutFailed"})
 
 
 def test_a_rollback_is_never_rolled_back(sandbox, fleets, tagbind):

@@ -113,6 +113,7 @@ def _failed(step: Step, ids: Sequence[str], error: Exception) -> None:
 
 
 def _noting_refusal(step: Step, ids: Iterable[str], why: str, now: float) -> Rollout:
-    """The deployment does not wait on a successor's protection, so its refusal is no finding."""
-    old = sorted(set(ids).difference(step.state.successors))
+    """It is no finding for a successor, nor for a renewal that can be asked for again in time."""
+    lasting = step.state.held(now + 2 * _AFTER_REFUSAL)
+    old = sorted(set(ids).difference(step.state.successors, lasting))
     return step.state.noting(report.refused(step.service, old, why), now) if old else step.state

@@ -40,7 +40,9 @@ class GroupHealth:
 
     def ready(self, service: Service) -> set[str]:
         """The new tasks that can take an old one's place. ECS may yet stop an unproven one."""
-        return self.having(Status.READY, Status.UNUSED) & service.new - service.unproven
+        # One that is tagged to drain will never join, and the service is meant to do without it.
+        arrived = self.having(Status.READY, Status.UNUSED) | service.drained
+        return arrived & service.new - service.unproven
 
     def failing(self, service: Service) -> set[str]:
         """The new tasks that are registered and not healthy."""

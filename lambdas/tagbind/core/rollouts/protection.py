@@ -32,9 +32,14 @@ def wanted(state: Rollout, service: Service) -> set[str]:
 
 def _successors(state: Rollout, service: Service) -> set[str]:
     """The new tasks that may have the protection which old ones no longer use. See `waves`."""
-    if not (service.holds and service.old.intersection(state.protections)):
+    old = service.old.intersection(state.protections)
+    if not (service.holds and old):
         return set()
-    return set(service.new).intersection(state.successors).difference(state.retired, state.foreign)
+    room = service.desired - len(old.union(wanted(state, service), state.foreign))
+    ready = service.new.intersection(state.successors).difference(state.retired, state.foreign)
+    return set(
+        sorted(ready, key=lambda task: (task not in state.protections, task))[: max(room, 0)]
+    )
 
 
 def to_release(state: Rollout, service: Service, *, make_room: bool) -> list[str]:

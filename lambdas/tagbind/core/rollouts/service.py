@@ -25,6 +25,7 @@ class Service:
     old: frozenset[str] = frozenset()
     new: frozenset[str] = frozenset()
     unproven: frozenset[str] = frozenset()  # New, and yet to pass their container health check.
+    drained: frozenset[str] = frozenset()  # New, and kept out of every group by a drain tag.
     stopping: frozenset[str] = frozenset()  # Old, and told to stop.
     marked: frozenset[str] = frozenset()  # Those that the record shows as retired.
     record: Record | None = None
@@ -46,6 +47,7 @@ class Service:
             old=frozenset(m.id for m in running if not m.current),
             new=frozenset(m.id for m in running if m.current),
             unproven=frozenset(m.id for m in running if m.unproven),
+            drained=frozenset(m.id for m in running if m.current) & {*record.drained_members},
             stopping=frozenset(
                 m.id for m in workload.members if m.life == Life.LEAVING and not m.current
             ),

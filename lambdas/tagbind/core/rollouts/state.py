@@ -106,7 +106,8 @@ def follow(last: Rollout, service: Service, announced: bool, now: float) -> Roll
             notices=last.notices if inherits else (),
         )
     if announced and not state.announced:
-        state = replace(state, announced=now, ask_again_at=0, successors=(), notices=())
+        notices = state.notices if state.failure else ()
+        state = replace(state, announced=now, ask_again_at=0, successors=(), notices=notices)
     # A rollback makes old tasks the current ones again, and so brings back those that had retired.
     may_retire = service.old | (service.new if state.failure else frozenset())
     may_retire |= service.stopping

@@ -21,6 +21,9 @@ _MAKES_WAY = 0.1
 SHORT_DRAIN = 30
 # Tasks that turn healthy no more than this many seconds apart do so together.
 _TOGETHER = 10
+# An old task that fails its checks still waits for a successor, until nothing has moved for this
+# many seconds. Otherwise a blip would let a bad release through.
+_MAY_RECOVER = 300
 
 
 @dataclass(slots=True)
@@ -31,10 +34,9 @@ class _Capacity:
     healthy: set[str]
     old_needed: int
 
-    def spares(self, task: str, old_left: int, *, may_drain: bool) -> bool:
+    def spares(self, task: str, old_left: int) -> bool:
         is_last = self.healthy == {task} and self.old_needed > 0
-        is_surplus = old_left > self.old_needed and not is_last
-        return task not in self.relies_on or (is_surplus and may_drain)
+        return task not in self.relies_on or (old_left > self.old_needed and not is_last)
 
 
 def floor(service: Service) -> int:
@@ -44,7 +46,7 @@ def floor(service: Service) -> int:
 
 
 def room_to_drain(state: Rollout, service: Service, now: float) -> float:
-    """How many more serving tasks may start to drain now."""
+    """How many more tasks may start to drain now."""
     # Protection that ECS will not renew leaves no time for another drain to end first.
     is_lapsing = any(0 < state.protections[t].expires < now + RENEW_BEFORE for t in state.waiting)
     if is_lapsing or not _goes_in_halves(state, service):
@@ -76,13 +78,12 @@ def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now:
         return state
     left = len(old & held if has_room else old)
     needed = floor(service) - len(service.new - service.unproven)
-    capacities = [_capacity(group, state, service) for group in groups]
+    capacities = [_capacity(group, state, service, now) for group in groups]
     room = room_to_drain(state, service, now)
 
     retiring: list[str] = []
     for task in sorted(old & held, key=lambda t: (sum(t in c.healthy for c in capacities), t)):
-        may_drain = len(retiring) < room
-        if left > needed and all(c.spares(task, left, may_drain=may_drain) for c in capacities):
+        if len(retiring) < room and left > needed and all(c.spares(task, left) for c in capacities):
             retiring.append(task)
             left -= 1
             for capacity in capacities:
@@ -90,7 +91,7 @@ def retire(state: Rollout, service: Service, groups: Sequence[GroupHealth], now:
     if not retiring:
         return state
     state = replace(state, retired=(*state.retired, *retiring), moved_at=now)
-    if groups and _goes_in_halves(state, service):
+    if _goes_in_halves(state, service):
         ready = service.new.intersection(*(group.ready(service) for group in groups))
         state = replace(state, successors=tuple(sorted(ready.union(state.successors))))
     return state
@@ -105,14 +106,16 @@ def _more_are_coming(
     )
 
 
-def _capacity(group: GroupHealth, state: Rollout, service: Service) -> _Capacity:
+def _capacity(group: GroupHealth, state: Rollout, service: Service, now: float) -> _Capacity:
     # The group's own floor counts too, as far as it leaves ECS room for one new task.
     own_floor = min(group.group.policy.floor, service.desired, service.deployment.most - 1)
     least = max(floor(service), own_floor)
     if group.full:
         least = max(least - max(int(service.desired * _MAKES_WAY), 1), min(least, 1))
     # A recalled task is relied on before it has even been registered again.
-    relies_on = {*group.tasks, *state.recalled} - group.having(Status.FAILING, Status.UNUSED)
+    relies_on = {*group.tasks, *state.recalled} - group.having(Status.UNUSED)
+    if now >= state.moved_at + _MAY_RECOVER:
+        relies_on -= group.having(Status.FAILING)
     healthy = group.healthy.difference(state.retired)
     ready = len(group.ready(service))
     # Tasks in unused zones count as ready, but must not take the place of the last that serves.
@@ -123,7 +126,9 @@ def _capacity(group: GroupHealth, state: Rollout, service: Service) -> _Capacity
 
 def recall(state: Rollout, service: Service, groups: Sequence[GroupHealth]) -> Rollout:
     """Brings retired tasks back, once, if all their successors have failed in some group."""
-    if not any(each.progress.most_healthy and not each.progress.healthy for each in groups):
+    # Where the old tasks fail too, the cause is not the release.
+    suspects = [each for each in groups if not each.having(Status.FAILING) & service.old]
+    if not any(each.progress.most_healthy and not each.progress.healthy for each in suspects):
         return state
     back = service.old.intersection(state.retired).difference(state.recalled)
     return replace(
