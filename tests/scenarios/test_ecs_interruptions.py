@@ -1,5 +1,7 @@
 """Something else changes while a deployment is under way."""
 
+from tagbind_sandbox.aws import AwsError
+from tests.scenarios.ecs_helpers import GROUP
 from tests.scenarios.rollout_helpers import Release
 from tests.scenarios.steps import DRAIN, SELECT, until
 
@@ -64,3 +66,19 @@ def test_a_new_task_that_is_tagged_to_drain_is_not_waited_for(sandbox, account, 
     account.tag(fleets.tasks("web")[-1], {DRAIN: "true"})
     release.finish(within=200)
     assert (release.failed, len(release.healthy())) == (0, 2)
+
+
+def test_a_group_that_refuses_old_and_new_tasks_alike_does_not_hold_a_deployment_for_ever(
+    sandbox, account, fleets
+):
+    def refuse(call):
+        if call.operation == "RegisterTargets" and "/other/" in call.params["TargetGroupArn"]:
+            raise AwsError("InvalidTarget", "It is neither in the VPC nor in a peered one")
+
+    release = Release(fleets, count=1)
+    sandbox.before_call.append(refuse)
+    account.target_group("other", GROUP, type="ip", port=8080, delay=20)
+    sandbox.advance(30)
+    release.deploy()
+    release.finish(within=450)
+    assert release.failed == 0

@@ -146,3 +146,23 @@ def test_a_refused_renewal_that_the_drain_does_not_need_is_no_finding(sandbox, f
     release.finish(within=650)
     sandbox.advance(10)
     assert (release.failed, tagbind.codes()) == (0, set())
+
+
+def test_draining_tasks_stay_held_if_ecs_has_already_stopped_their_successors(sandbox, fleets):
+    release = draining(fleets, delay=120)
+    release.deploy()
+    sandbox.advance(100)
+    assert release.old_running() == set(release.old)
+
+
+def test_a_retired_task_that_has_yet_to_leave_its_groups_makes_no_room(sandbox, fleets):
+    release = Release(fleets, count=1)
+    release.deploy()
+    sandbox.advance(20)
+    sandbox.fail("ecs", "DescribeServices", "ServerException")
+    sandbox.advance(20)
+    release.deploy()
+    sandbox.advance(5)
+    assert serving_old(release)
+    calls = sandbox.calls_to("ecs", "UpdateTaskProtection")
+    assert [call.params["protectionEnabled"] for call in calls] == [True]

@@ -1,6 +1,7 @@
 """How the account differs from the oracle, and how long each difference is allowed to last."""
 
 from tests.simulation import oracle, progress, table
+from tests.simulation.accounts import Vpc
 from tests.simulation.limits import CAREFULLY, PROMPTLY, RETRY, drain, warm_up
 from tests.simulation.machines import FORGOTTEN_AFTER
 from tests.simulation.names import Name
@@ -28,7 +29,10 @@ def _of_a_group(estate, watch, verdict, group):
     actual, required = group.targets(), verdict.required(group)
     if not (group.holds_one and actual):
         for target in sorted(required - actual):
-            yield f"{target} is missing from {group}", PROMPTLY
+            # A VPC with the same IPv4 range cannot be peered, so ELB refuses its IPv6 targets.
+            holders = watch.timeline.holders[target[0]]
+            if not (group.type == "ipv6" and all(w.home.vpc is Vpc.CLASHING for w in holders)):
+                yield f"{target} is missing from {group}", PROMPTLY
     yield from _of_rivals(watch, verdict, group, actual)
     for target in sorted(actual):
         if (group, target) in verdict.may or (group, target) in watch.foreign:

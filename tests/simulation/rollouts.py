@@ -3,6 +3,7 @@
 from tests.simulation import oracle
 from tests.simulation.resources import DRAIN, SELECT
 from tests.simulation.services import DEADLINE, Service
+from tests.simulation.timeline import GRACE
 from tests.simulation.troubles import AFTERMATH
 from tests.simulation.watch import Violation
 
@@ -84,7 +85,8 @@ class Rollouts:
             is_plain = (
                 1 < size <= len(old) <= len(targets)
                 and since < horizon
-                and not (service.edited_since(horizon) or group.edited_since(horizon))
+                and any(link[0] is group for link in self._timeline.verdict.links[service])
+                and not any(each.edited_since(horizon - GRACE) for each in (service, group))
                 and not any(DRAIN in tags for _, tags in service.tagged_members())
                 and self._refused.get(service, 0) < min(self._superseded.get(t, 0) for t in old)
             )
@@ -156,7 +158,8 @@ class Rollouts:
         if service.model.state["status"] != "ACTIVE" or service.had_hook_off(since - AFTERMATH):
             return
         # ECS protects one set of tasks at a time, so a draining task gives way to a later release.
-        overtaken = service.model.releases[0].state["startedAt"].timestamp() > since + _NOTICE
+        release, primary = service.model.releases[0].state, service.model.deployments[0].state
+        overtaken = max(release["startedAt"], primary["createdAt"]).timestamp() > since + _NOTICE
         draining = not any(self._is(*key, task) for key in self._watch.ours)
         if self._crowded.get(service, 0) >= since or (overtaken and draining):
             return

@@ -23,8 +23,18 @@ _AFTER_REFUSAL, _AFTER_FAILURE, _AT_THE_START = 30, 10, 1
 def hold(step: Step, *, make_room: bool = False) -> None:
     """Releases first, because ECS protects no more tasks than the service desires."""
     unwanted = protection.to_release(step.state, step.service, make_room=make_room)
+    evicted = set(unwanted).difference(
+        protection.to_release(step.state, step.service, make_room=False)
+    )
     release(step, unwanted, report.NOT_NEEDED)
-    if ids := protection.to_protect(step.state, step.service, time.time())[:_TASKS_PER_PASS]:
+    _hold(step, protection.to_protect(step.state, step.service, time.time()))
+    # ECS may have been quicker, and stopped the tasks that the draining ones made room for.
+    back = sorted(evicted - step.state.protections.keys())
+    _hold(step, back[: protection.free_places(step.state, step.service)])
+
+
+def _hold(step: Step, ids: Sequence[str]) -> None:
+    if ids := ids[:_TASKS_PER_PASS]:
         before = step.state.held(time.time())
         try:
             _protect(step, ids)

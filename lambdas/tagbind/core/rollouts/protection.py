@@ -46,13 +46,16 @@ def to_release(state: Rollout, service: Service, *, make_room: bool) -> list[str
     """The protected tasks that neither serve nor drain.
 
     ECS protects no more tasks than the service desires. When a deployment starts while another's
-    tasks still drain, `make_room` gives their places to tasks that serve.
+    tasks still drain, `make_room` gives their places to tasks that serve. One that the record has
+    yet to mark is still in its groups, and keeps its place.
     """
     serving = wanted(state, service)
     running = service.old | service.new if service.holds else frozenset()
     draining = [task for task in state.retired if task in state.protections and task in running]
     if make_room and not serving <= state.protections.keys():
-        draining = draining[: max(service.desired - len(serving), 0)]
+        unmarked = [task for task in draining if task not in service.marked]
+        room = max(service.desired - len(serving) - len(unmarked), 0)
+        draining = unmarked + [task for task in draining if task in service.marked][:room]
     return sorted(state.protections.keys() - serving - _successors(state, service) - set(draining))
 
 
@@ -62,10 +65,15 @@ def to_protect(state: Rollout, service: Service, now: float) -> list[str]:
         return []
     due = {task for task, each in state.protections.items() if each.expires < now + RENEW_BEFORE}
     due = due.difference(to_release(state, service, make_room=False)) if due else due
-    room = max(service.desired - len(state.protections) - len(state.foreign), 0)
     serving = wanted(state, service)
     tasks = (*sorted(serving), *sorted(_successors(state, service) - serving))
-    return sorted(due) + [task for task in tasks if task not in state.protections][:room]
+    unprotected = [task for task in tasks if task not in state.protections]
+    return sorted(due) + unprotected[: free_places(state, service)]
+
+
+def free_places(state: Rollout, service: Service) -> int:
+    """How many more tasks ECS will protect."""
+    return max(service.desired - len(state.protections) - len(state.foreign), 0)
 
 
 def stopped_unheld(last: Rollout, state: Rollout, service: Service) -> set[str]:

@@ -21,8 +21,8 @@ _MAKES_WAY = 0.1
 SHORT_DRAIN = 30
 # Tasks that turn healthy no more than this many seconds apart do so together.
 _TOGETHER = 10
-# An old task that fails its checks still waits for a successor, until nothing has moved for this
-# many seconds. Otherwise a blip would let a bad release through.
+# An old task that fails its checks, or that ELB refuses, still waits for a successor until nothing
+# has moved for this many seconds. Otherwise a blip would let a bad release through.
 _MAY_RECOVER = 300
 
 
@@ -115,7 +115,8 @@ def _capacity(group: GroupHealth, state: Rollout, service: Service, now: float) 
     # A recalled task is relied on before it has even been registered again.
     relies_on = {*group.tasks, *state.recalled} - group.having(Status.UNUSED)
     if now >= state.moved_at + _MAY_RECOVER:
-        relies_on -= group.having(Status.FAILING)
+        refused = group.having(Status.UNREGISTERED).difference(state.recalled)
+        relies_on -= group.having(Status.FAILING) | refused
     healthy = group.healthy.difference(state.retired)
     ready = len(group.ready(service))
     # Tasks in unused zones count as ready, but must not take the place of the last that serves.
