@@ -28,11 +28,8 @@ def differences(estate, watch):
 def _of_a_group(estate, watch, verdict, group):
     actual, required = group.targets(), verdict.required(group)
     if not (group.holds_one and actual):
-        for target in sorted(required - actual):
-            # A VPC with the same IPv4 range cannot be peered, so ELB refuses its IPv6 targets.
-            holders = watch.timeline.holders[target[0]]
-            if not (group.type == "ipv6" and all(w.home.vpc is Vpc.CLASHING for w in holders)):
-                yield f"{target} is missing from {group}", PROMPTLY
+        for target in sorted(required - actual - refused(watch, group)):
+            yield f"{target} is missing from {group}", PROMPTLY
     yield from _of_rivals(watch, verdict, group, actual)
     for target in sorted(actual):
         if (group, target) in verdict.may or (group, target) in watch.foreign:
@@ -53,6 +50,16 @@ def _of_a_group(estate, watch, verdict, group):
             _is_moving(verdict, workload, group) for workload in alive
         ):
             yield f"{target} is unwanted, but still in {group}", CAREFULLY + warm_up(estate)
+
+
+def refused(watch, group):
+    """A VPC with the same IPv4 range cannot be peered, so ELB takes none of its IPv6 addresses."""
+    return {
+        target
+        for target in watch.timeline.verdict.required(group)
+        if group.type == "ipv6"
+        and all(w.home.vpc is Vpc.CLASHING for w in watch.timeline.holders[target[0]])
+    }
 
 
 def _of_rivals(watch, verdict, group, actual):

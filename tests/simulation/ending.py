@@ -104,6 +104,8 @@ class Ending:
             self.converge()
 
     def _audit(self):
+        if any(convergence.refused(self._watch, group) for group in self._estate.groups):
+            return []  # A refused target is tried again, and its workload read again, for ever.
         polled = self._polled()
         start = len(self._sandbox.calls)
         self._sandbox.invoke("sweeper", {"full": True})
