@@ -320,3 +320,22 @@ def test_a_needed_instance_stays_on_the_port_that_it_is_moving_from(sandbox, acc
     new = replace(fleets, old)
     throughout(sandbox, lambda: "healthy" in account.health(group).values(), 70, every=1)
     assert account.targets(group) == {(new, 81)}
+
+
+def test_an_instance_outlasts_the_requests_for_an_address_that_it_inherited(
+    sandbox, account, fleets, waits
+):
+    group = account.target_group("web", app("web"), type="ip", delay=0)
+    fleets.auto_scaling_group("web", WANTS_WEB, size=1, MinSize=0)
+    sandbox.advance(WARM_UP + 30)
+    [dead] = fleets.in_service("web")
+    sandbox.fail("elbv2", "*", "ServiceUnavailable")
+    account.terminate(dead)
+    sandbox.advance(60)
+    [heir] = fleets.in_service("web")
+    assert account.members(group) == {account.address(heir)}
+    fleets.scale("web", 0)
+    sandbox.advance(5)
+    sandbox.faults.clear()
+    until(sandbox, lambda: not account.members(group), within=150)
+    throughout(sandbox, lambda: waits(heir), 8, every=1)

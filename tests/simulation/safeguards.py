@@ -159,6 +159,8 @@ SAFEGUARDS = [Safeguard(*row) for row in [
     ("a lost link outlasts its instances' drains", "core/binding/links.py",
      "workload.scaling_groups or ", "",
      f"{SCALE_IN}::test_a_scale_in_waits_for_the_drain_of_a_fleet_that_has_just_been_unbound"),
+    ("an inherited address drains", "controllers/drains.py", "if is_orphan and", "if False and",
+     f"{SCALE_IN}::test_an_instance_outlasts_the_requests_for_an_address_that_it_inherited"),
     ("addresses drain in halves", "core/rollouts/waves.py", "len(retiring) < room and ", "",
      REVERSALS),
     ("old tasks outlast a blip", "core/rollouts/waves.py", "_MAY_RECOVER = 300", "_MAY_RECOVER = 0",

@@ -7,11 +7,11 @@ no longer lists it. There is no deadline here: each caller has its own.
 ELB is asked only once a drain may be over. A failure to read it prolongs the wait and never raises.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tagbind.app import App
 from tagbind.aws import errors
-from tagbind.core.model import Group, Health, Target
+from tagbind.core.model import Group, Health, Life, Target, Workload
 from tagbind.core.model.groups import Attributes
 from tagbind.core.model.ledger import Entry, Ledger
 from tagbind.core.model.records import Record
@@ -49,6 +49,9 @@ class Drains:
                 self._caught_up = False
             for entry in ledger.entries:
                 self._entries.setdefault(entry.member, []).append((arn, entry))
+            for record in records:
+                for heir, entry in _inherited(record.workload, ledger):
+                    self._entries.setdefault(heir, []).append((arn, entry))
 
     def longest(self) -> int:
         """The seconds that a drain takes in the slowest of the groups."""
@@ -107,3 +110,15 @@ class Drains:
                 self._health[arn] = {} if errors.is_gone(error) else None
         health = self._health[arn]
         return health is None or entry.target in health
+
+
+def _inherited(workload: Workload, ledger: Ledger) -> Iterator[tuple[str, Entry]]:
+    """A held instance gets the requests for a dead one's address, if it has been given that."""
+    held = {m.id: {each.value for each in m.addresses} for m in workload.members if m.waits_in}
+    alive = {member.id for member in workload.members if member.life != Life.OUT}
+    for entry in ledger.entries if held else ():
+        is_orphan = entry.workload == workload.key and entry.member not in alive
+        if is_orphan and entry.target.is_address and not entry.wanted:
+            # One that left before EC2 had described it may have any address.
+            heirs = (id for id, own in held.items() if entry.target.id in own or not own)
+            yield from ((heir, entry) for heir in heirs if heir != entry.member)
