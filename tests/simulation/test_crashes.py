@@ -71,7 +71,13 @@ def test_a_removal_that_elb_accepts_but_does_not_make_is_repeated(sandbox, accou
     until(sandbox, lambda: not account.members(group), within=AUDIT)
 
 
-def test_a_worker_that_wakes_after_its_lease_does_not_make_its_old_removal(sandbox, account, bound):
+@pytest.mark.parametrize("timeout", [30, 900], ids=["as deployed", "time-out raised by hand"])
+def test_a_worker_that_wakes_after_its_lease_does_not_make_its_old_removal(
+    sandbox, account, bound, timeout
+):
+    """As deployed, the meter refuses the call too, because the invocation's time is up."""
+    sandbox.functions["reconciler"].timeout = timeout
+
     def announces_the_removal(item):
         """A pass stores this just before it calls ELB. Earlier passes store the ledger too."""
         is_ledger = item["sk"]["S"].startswith("ledgers/")
