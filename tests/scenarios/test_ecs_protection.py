@@ -91,6 +91,17 @@ def test_a_lost_reply_leaves_the_protection_known_as_tagbinds(
     assert (release.failed, fleets.protected_tasks()) == (0, {})
 
 
+def test_a_refused_retry_does_not_disown_the_protection_that_the_first_attempt_set(
+    sandbox, fleets, tagbind
+):
+    sandbox.facts.deployment_blocks_renewal = True
+    release = Release(fleets)
+    sandbox.fail("ecs", "UpdateTaskProtection", "ServiceUnavailable", count=1, after_effect=True)
+    release.deploy()
+    release.finish(within=150)
+    assert (release.failed, fleets.protected_tasks(), tagbind.codes()) == (0, {}, set())
+
+
 @pytest.mark.parametrize("operation", ["UpdateTaskProtection", "StopServiceDeployment"])
 def test_a_crash_just_after_a_call_to_ecs_loses_neither_ownership_nor_the_reason(
     sandbox, fleets, tagbind, operation

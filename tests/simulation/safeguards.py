@@ -186,6 +186,8 @@ SAFEGUARDS = [Safeguard(*row) for row in [
     ("a read confirms a protection", "controllers/rollouts/protector.py",
      "if shown[id] > now + protection.RENEW_BEFORE}", "if False}",
      f"{PROTECTION}::test_a_lost_reply_leaves_the_protection_known_as_tagbinds"),
+    ("a refused retry proves nothing", "sources/ecs/rollouts.py", '.get("RetryAttempts")',
+     '.get("None")', PROTECTION),
     ("a time-out is not steadiness", "sources/dns/resolver.py", "unanswered(before, self.now)",
      "before", "scenarios/test_dns.py::test_ten_minutes_of_time_outs_do_not_make_a_name_steady"),
     ("a quiet group lets a held instance go", "core/plan/leaving.py",

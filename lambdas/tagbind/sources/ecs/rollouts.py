@@ -36,11 +36,15 @@ def read_protection(clients: Clients, service: Key, ids: Sequence[str]) -> Prote
 
 
 def protect(clients: Clients, service: Key, ids: Sequence[str], minutes: int) -> Protections:
-    return _parse(
-        clients.ecs.update_task_protection(
-            cluster=_cluster(service), tasks=ids, protectionEnabled=True, expiresInMinutes=minutes
-        )
+    """A task that is in neither mapping may or may not be protected."""
+    reply = clients.ecs.update_task_protection(
+        cluster=_cluster(service), tasks=ids, protectionEnabled=True, expiresInMinutes=minutes
     )
+    expiries, failures = _parse(reply)
+    # ECS may refuse a retry because the first attempt, whose reply was lost, has worked.
+    if reply["ResponseMetadata"].get("RetryAttempts"):
+        failures = {id: why for id, why in failures.items() if why in ENDED}
+    return Protections(expiries, failures)
 
 
 def release(clients: Clients, service: Key, ids: Sequence[str]) -> Protections:
